@@ -25,11 +25,13 @@ fn follow_path(target: &Value, path: &str) -> Option<Value> {
 
 fn explain_missing(target: &Value, key: &Value) -> String {
     let wanted = name_key(key);
+    // Longer keys are data: slow to compare for likeness, and too long to list.
+    let is_name = |text: &str| text.len() <= 200;
     match (target.as_object(), key.as_str()) {
         _ if target.is_null() => format!("cannot read {wanted} of null. Put ? before the . or [ to get null instead"),
         (None, _) => format!("{wanted} is outside {}", describe(target)),
         _ if target.is_secret() => format!("the secret Object has no {wanted}"),
-        (Some(entries), Some(name)) if !key.is_secret() => {
+        (Some(entries), Some(name)) if !key.is_secret() && is_name(name) && entries.keys().all(|key| is_name(key)) => {
             format!("the Object has no {wanted}. {}", suggest(name, entries.keys().map(|key| &**key)))
         }
         _ => format!("cannot find {wanted} in {}", describe(target)),

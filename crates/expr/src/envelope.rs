@@ -25,6 +25,10 @@ impl Envelope<'_> {
         Some(Envelope { content_type, bytes: decode_base64(entries.get("$content")?.as_str()?)? })
     }
 
+    pub fn is_xml(&self) -> bool {
+        self.content_type.split(';').next().is_some_and(|media_type| media_type.trim_end().ends_with("xml"))
+    }
+
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
     }

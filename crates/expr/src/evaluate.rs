@@ -35,7 +35,7 @@ pub(crate) fn evaluate(source: &Arc<str>, nodes: &[Node], root: NodeId, context:
         let value = evaluator.apply(node, operands)?;
         let Some(caller) = callers.pop() else { return Ok(value) };
 
-        // What a context lends out, such as `pipeline()`, is there anyway.
+        // Only what a context bundles, such as `pipeline()`, can be larger than one value may be.
         let counted = |value: &Value| value.size().min(MAX_SIZE);
         waiting = waiting - operands.iter().map(counted).sum::<usize>() + counted(&value);
         if waiting > MAX_WAITING {

@@ -14,10 +14,14 @@ mod names;
 mod number;
 mod parser;
 mod template;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod tree;
 mod value;
+mod xml;
+mod xpath;
 
 pub use context::Context;
 pub use error::Error;

@@ -30,6 +30,10 @@ impl TextBuilder {
         Ok(())
     }
 
+    pub fn push_all<const N: usize>(&mut self, parts: [&str; N]) -> Result<(), String> {
+        parts.into_iter().try_for_each(|part| self.push(part))
+    }
+
     pub fn push_value(&mut self, value: &Value) -> Result<(), String> {
         write_text(value, self).or_else(|_| check_size(MAX_SIZE + 1))
     }

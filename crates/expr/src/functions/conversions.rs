@@ -3,6 +3,7 @@
 use super::call::{Call, Fault, Outcome};
 use crate::envelope::Envelope;
 use crate::number::Decimal;
+use crate::xml::Document;
 use crate::{Value, View, parse_json};
 
 pub(super) fn float(call: &Call) -> Outcome {
@@ -68,6 +69,7 @@ pub(super) fn json(call: &Call) -> Outcome {
     let value = &call.values[0];
     let parsed = match (value.view(), Envelope::open(value)) {
         (View::String(text), _) => parse_json(text),
+        (_, Some(envelope)) if envelope.is_xml() => Document::parse(&envelope.text()).map(|xml| xml.to_json()),
         (_, Some(envelope)) => parse_json(&envelope.text()),
         (View::Array(_) | View::Object(_), None) => Ok(value.clone()),
         _ => return Err(Fault::needs(0, EXPECTED)),

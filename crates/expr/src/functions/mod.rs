@@ -6,6 +6,7 @@ mod conversions;
 mod dates;
 mod encodings;
 mod logic;
+mod markup;
 mod math;
 mod search;
 mod strings;

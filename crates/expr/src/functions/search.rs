@@ -15,7 +15,7 @@ pub(super) fn index_of(call: &Call) -> Outcome {
 }
 
 pub(super) fn last_index_of(call: &Call) -> Outcome {
-    position(call, |text, needle| memmem::rfind(text, needle))
+    position(call, memmem::rfind)
 }
 
 pub(super) fn starts_with(call: &Call) -> Outcome {

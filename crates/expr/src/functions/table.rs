@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::call::{Call, Fault, Outcome};
 use super::dates::Unit;
-use super::{Arity, Function, MANY, collections, conversions, dates, encodings, logic, math, search, strings};
+use super::{Arity, Function, MANY, collections, conversions, dates, encodings, logic, markup, math, search, strings};
 use crate::Value;
 
 pub(crate) static FUNCTIONS: &[Function] = &[
@@ -84,6 +84,9 @@ pub(crate) static FUNCTIONS: &[Function] = &[
     function("dataUriToString", 1, 1, encodings::data_uri_to_string),
     function("dataUriToBinary", 1, 1, encodings::data_uri_to_binary),
     function("decodeDataUri", 1, 1, encodings::decode_data_uri),
+    // XML
+    function("xml", 1, 1, markup::xml),
+    function("xpath", 2, 2, markup::xpath),
     // Dates
     function("utcNow", 0, 1, dates::utc_now),
     function("formatDateTime", 1, 3, dates::format_date_time).documented(1, 2),

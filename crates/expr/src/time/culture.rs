@@ -110,8 +110,8 @@ impl Culture {
             months: locale_match!(locale => LC_TIME::ALT_MON).unwrap_or(months_with_day),
             months_with_day,
             short_months: culture_data::short_months(&name).unwrap_or(locale_match!(locale => LC_TIME::ABMON)),
-            weekdays: locale_match!(locale => LC_TIME::DAY),
-            short_weekdays: locale_match!(locale => LC_TIME::ABDAY),
+            weekdays: culture_data::weekdays(&name).unwrap_or(locale_match!(locale => LC_TIME::DAY)),
+            short_weekdays: culture_data::short_weekdays(&name).unwrap_or(locale_match!(locale => LC_TIME::ABDAY)),
             am_pm: if name.starts_with("en-") || am_pm.len() != 2 || am_pm[0].is_empty() {
                 &["AM", "PM"]
             } else {

@@ -65,6 +65,16 @@ pub(super) fn short_months(name: &str) -> Option<&'static [&'static str]> {
     })
 }
 
+pub(super) fn weekdays(name: &str) -> Option<&'static [&'static str]> {
+    const PORTUGUESE: &[&str] =
+        &["domingo", "segunda-feira", "terça-feira", "quarta-feira", "quinta-feira", "sexta-feira", "sábado"];
+    name.starts_with("pt-").then_some(PORTUGUESE)
+}
+
+pub(super) fn short_weekdays(name: &str) -> Option<&'static [&'static str]> {
+    (name == "zh-CN").then_some(&["周日", "周一", "周二", "周三", "周四", "周五", "周六"])
+}
+
 /// The region that a bare language stands for, where it is not the same letters, as in `de-DE`.
 pub(super) fn default_region(language: &str) -> Option<&'static str> {
     const DEFAULTS: &str = "af-ZA ar-SA be-BY bn-BD bs-BA ca-ES cs-CZ cy-GB da-DK el-GR en-US et-EE eu-ES fa-IR fil-PH \

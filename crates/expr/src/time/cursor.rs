@@ -45,7 +45,9 @@ impl Cursor<'_> {
         let found = names.filter_map(|(index, name)| {
             let mut ahead = *self;
             ahead.eat_word(name.trim_end_matches('.')).then(|| {
-                let _ = name.ends_with('.') && ahead.eat('.');
+                if name.ends_with('.') {
+                    ahead.eat('.');
+                }
                 (index, ahead)
             })
         });

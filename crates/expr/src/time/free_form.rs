@@ -143,13 +143,8 @@ impl Scanner<'_> {
         if digits <= 2 && self.eat_time_separator() {
             return self.time(value, 1);
         }
-        // `1pm`
-        if digits <= 2 && self.cursor.peek().is_some_and(char::is_alphabetic) && self.pieces.afternoon.is_none() {
-            self.pieces.afternoon = whole_word(&mut self.cursor, |ahead| self.culture.eat_am_pm(ahead));
-            if self.pieces.afternoon.is_some() && self.pieces.hour.is_none() {
-                self.pieces.hour = Some(value);
-                return Some(());
-            }
+        if digits <= 2 && self.is_bare_hour() {
+            return self.pieces.hour.replace(value).is_none().then_some(());
         }
         let free = self.pieces.numbers.iter_mut().find(|slot| slot.is_none())?;
         *free = Some(if digits > 2 { Number::Year(value) } else { Number::Short(value) });
@@ -159,6 +154,14 @@ impl Scanner<'_> {
         }
         self.skip_date_separator();
         Some(())
+    }
+
+    /// The number in `1pm` is an hour. Korean puts PM before the time, so there it follows the day.
+    fn is_bare_hour(&self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.peek().is_some_and(char::is_alphabetic)
+            && whole_word(&mut ahead, |word| self.culture.eat_am_pm(word)).is_some()
+            && !ahead.rest.trim_start().starts_with(|next: char| next.is_ascii_digit() && ahead.rest.contains(':'))
     }
 
     fn eat_iso_mark(&mut self) -> bool {
