@@ -1,0 +1,62 @@
+//! Checks across a definition and between definitions. Those that stop a run are made before every run;
+//! advice is only given when asked for.
+
+mod expressions;
+mod limits;
+mod logic;
+mod references;
+mod secrets;
+
+use std::sync::Arc;
+
+use crate::{Diagnostic, Factory, Pipeline, Resource};
+
+impl Factory {
+    /// Every problem in the factory, in order of file and place.
+    pub fn check(&self) -> Vec<Diagnostic> {
+        let mut found = self.diagnostics.clone();
+        for pipeline in self.pipelines.iter() {
+            self.check_pipeline(pipeline, &mut found);
+            logic::check(self, pipeline, &mut found);
+            limits::check(pipeline, &mut found);
+            secrets::check(&pipeline.definition, &mut found);
+        }
+        let catalogs = [&self.datasets, &self.linked_services, &self.data_flows, &self.triggers];
+        for resource in catalogs.into_iter().flat_map(|catalog| catalog.iter()) {
+            self.check_resource(resource, &mut found);
+            secrets::check(&resource.definition, &mut found);
+        }
+        in_order(found)
+    }
+
+    /// The problems that keep a pipeline from running: its own, and those of everything that it uses.
+    pub fn obstacles(&self, pipeline: &Arc<Pipeline>) -> Vec<Diagnostic> {
+        let needs = self.needs(pipeline);
+        let mut found = Vec::new();
+        needs.pipelines.iter().for_each(|pipeline| self.check_pipeline(pipeline, &mut found));
+        needs.resources.iter().for_each(|resource| self.check_resource(resource, &mut found));
+        // A broken factory file would otherwise show only as a missing global parameter, halfway through the run.
+        if found.iter().any(|diagnostic| diagnostic.code == crate::Code::UnknownGlobalParameter) {
+            found.extend(self.diagnostics.iter().cloned());
+        }
+        found.retain(|diagnostic| diagnostic.code.stops_a_run());
+        in_order(found)
+    }
+
+    fn check_pipeline(&self, pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
+        found.extend(pipeline.definition.diagnostics.iter().cloned());
+        pipeline.references().for_each(|reference| references::check(self, reference, found));
+        expressions::check_pipeline(self, pipeline, found);
+    }
+
+    fn check_resource(&self, resource: &Resource, found: &mut Vec<Diagnostic>) {
+        found.extend(resource.definition.diagnostics.iter().cloned());
+        resource.references.iter().for_each(|reference| references::check(self, reference, found));
+        expressions::check_resource(resource, found);
+    }
+}
+
+fn in_order(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    found.sort_by_cached_key(|each| (each.span.file.path.clone(), each.span.range.start, each.code));
+    found
+}
