@@ -122,7 +122,12 @@ fn json_is_lenient_but_refuses_partial_text() {
         @json('{"x": [1, 2') => error: cut off
         @json('[1] [2]') => error: line 1, column 5
         @json('[False]') => error: toLower
-        @json('"\q"') => error: an escape
+        @json('"\q"') => error: invalid escape
+        @json('{2nd: "it\''s \ud800", é$1: ''\"'', /* '' */ 007: [010, -010, "010"]}') => {"2nd":"it's �","é$1":"\"","007":[8,-10,"010"]}
+        @json(decodeUriComponent('"a%0A%09b"')) => "a\n\tb"
+        @json('{a-b: 1}') => error: needs quotes
+        @json('[09]') => error: column 3
+        @json('"open') => error: cut off
         @string(json('["\u2028\u001f\ud83e\udd80"]')) => "[\"\\u2028\\u001f🦀\"]"
         "#,
     );

@@ -34,16 +34,19 @@ fn deep_nesting_needs_little_stack() {
         assert_refused("@json(variables('text'))", &"[".repeat(100_000));
         assert_refused("@xml(variables('text'))", &"<a>".repeat(100_000));
         assert_refused("@xpath(xml('<a/>'), variables('text'))", &"(".repeat(10_000));
+        assert_refused("@xpath(xml('<a/>'), variables('text'))", &nest("(", "1", ")", 33));
+        assert_refused("@xpath(xml('<a/>'), variables('text'))", &nest("-", "1", "+1", 10_000));
         for (source, text) in [
             ("@string(json(variables('text')))", nest("[", "", "]", 100)),
             ("@xml(json(xml(variables('text'))))", nest("<a>", "", "</a>", 100)),
             ("@xpath(xml('<a/>'), variables('text'))", nest("0 or 1 and 1=1<1+1*--count(.|/*[", "1", "])", 16)),
-            ("@xpath(xml('<a/>'), variables('text'))", nest("-", "1", "+1", 10_000)),
+            ("@xpath(xml('<a/>'), variables('text'))", nest("-", "1", "", 499)),
+            ("@xpath(xml('<a/>'), variables('text'))", nest("", "1", "*1", 249)),
         ] {
             Scope::new(object! { "text" => text }).evaluate(source).unwrap();
         }
     };
-    std::thread::Builder::new().stack_size(1 << 20).spawn(deep).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(2 << 20).spawn(deep).unwrap().join().unwrap();
 }
 
 #[test]
@@ -54,6 +57,26 @@ fn huge_results_are_refused_before_they_are_built() {
     for function in ["concat", "createArray"] {
         assert_refused(&format!("@{function}({}1)", "variables('text'),".repeat(300)), &text);
     }
+}
+
+#[test]
+fn xml_that_is_slow_or_large_to_parse_is_refused() {
+    let tag = |name: &str, count| String::from_iter((0..count).map(|index| format!(" {name}{index}='u'")));
+    let long_namespace = format!("<r xmlns='{}'>{}</r>", "u".repeat(1 << 16), "<a/>".repeat(5000));
+    for text in [format!("<r{}/>", tag("a", 1001)), format!("<r{}/>", tag("xmlns:n", 257)), long_namespace] {
+        assert_refused("@xml(variables('text'))", &text);
+    }
+}
+
+#[test]
+fn only_an_xpath_that_repeats_a_search_is_refused_on_a_long_document() {
+    let text = nest("<r>", &"<row k='1'><a>1</a><b>2</b></row>".repeat(12_000), "</r>", 1);
+    let source = |path| format!("@xpath(xml(variables('text')), '{path}')");
+    for path in ["//row[a < //b]", "//row/following-sibling::*", "//a = //b", "//row[string(/)]"] {
+        assert_refused(&source(path), &text);
+    }
+    let linear = source("count(//a[../b > . and . = ../@k]) + count(/r/row[1]/following-sibling::row)");
+    assert_eq!(Scope::new(object! { "text" => text }).evaluate(&linear).unwrap().to_text(), "23999");
 }
 
 #[test]

@@ -6,9 +6,9 @@ fn xml_is_checked_and_rewritten() {
         r#"
         @string(xml('<?xml version=''1.0''?> <p k=''&quot;''> <q/>&#65;&gt;<!--c--></p>')) => "<?xml version=\"1.0\"?><p k=\"&quot;\"><q />A&gt;<!--c--></p>"
         @string(xml('<p xml:space="preserve"> </p>')) => "<p xml:space=\"preserve\"> </p>"
-        @xml('<p><q></p>') => error: 'q' is closed as 'p'
-        @xml('<p k="1" k="2"/>') => error: twice
-        @xml('<n:p/>') => error: not declared
+        @xml('<p><q></p>') => error: expected </q>, found </p>
+        @xml('<p k="1" k="2"/>') => error: duplicate attribute
+        @xml('<n:p/>') => error: unbound namespace prefix
         @xml('<p>&nbsp;</p>') => error: unknown
         @xml('<!DOCTYPE p [<!ENTITY e "ee">]><p>&e;</p>') => error: DOCTYPE
         "#,
@@ -43,9 +43,27 @@ fn xpath_follows_version_one() {
         concat(normalize-space(" a  b "), substring-before(/, "A"), string-length(//tea)) => "a bSencha6"
         number(//tea) => "NaN"
         //n:tea => error: not bound
-        count(1) => error: nodes are needed
-        //tea[ => error: the XPath ends
+        count(1) => error: expected node-set
+        //tea[ => error: end of expression
         ends-with(., "x") => error: no function 'ends-with'
     "#;
     check_rows(rows(table).map(|(path, expected)| (format!("@xpath(xml(variables('shop')), '{path}')"), expected)));
+}
+
+#[test]
+fn xpath_follows_the_standard_where_the_library_does_not() {
+    let document = r#"<r xml:lang="en-GB" xmlns:n="u"><g><g><v>1</v></g><v id="x">2</v><?v pi?></g><v xmlns="d">3</v><n:v n:id="y"/><größe_1>4</größe_1></r>"#;
+    let table = r#"
+        //g/v[1]/text() => ["1","2"]
+        count(//v[1]) => 2.0
+        //g/v/text() => ["1","2"]
+        concat(count(//v), count(//@id), name(/r/*[3]), local-name(/r/*[3])) => "21n:vv"
+        2 * count(//g) * //größe_1 => 16.0
+        count(//g[false() or *]) => 2.0
+        concat(count(//g[lang("EN")]), count(//g[lang("e")]), count(id("x"))) => "200"
+        sum(//none) => 0.0
+        //namespace::* => error: not supported
+        //none[$x] => error: not bound
+    "#;
+    check_rows(rows(table).map(|(path, expected)| (format!("@xpath(xml('{document}'), '{path}')"), expected)));
 }

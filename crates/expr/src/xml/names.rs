@@ -16,7 +16,7 @@ pub(super) fn encode(key: &str) -> String {
     name
 }
 
-pub(super) fn decode(mut name: &str) -> String {
+pub(crate) fn decode(mut name: &str) -> String {
     let mut key = String::with_capacity(name.len());
     while let Some(first) = name.chars().next() {
         let (character, length) = leading_escape(name).unwrap_or((first, first.len_utf8()));

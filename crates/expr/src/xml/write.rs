@@ -1,82 +1,101 @@
 //! XML text in the form that .NET writes: double quotes, `<b />` and no added whitespace.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use super::{Document, Id, Kind, Node, declared_prefix, prefix};
+use xmloxide::NodeId;
+use xmloxide::tree::{Attribute, NodeKind};
+
+use super::{Document, full_name};
 use crate::text::TextBuilder;
 
-impl Document<'_> {
+impl Document {
     /// A node with all its content, and the namespaces that it inherits. Fails only on the size limit.
-    pub fn outer_xml(&self, id: Id) -> Result<String, String> {
-        let mut writer = Writer { document: self, out: TextBuilder::default(), bindings: HashMap::new() };
+    pub fn outer_xml(&self, id: NodeId) -> Result<String, String> {
+        let mut writer = Writer { document: self, out: TextBuilder::default(), bound: HashSet::from(["xml"]) };
         writer.node(id)?;
         Ok(writer.out.into_string())
     }
 }
 
+/// `name="value"`. Fails only on the size limit.
+pub(crate) fn attribute_text(attribute: &Attribute) -> Result<String, String> {
+    let mut out = TextBuilder::default();
+    write_attribute(&full_name(attribute), &attribute.value, &mut out)?;
+    Ok(out.into_string())
+}
+
 struct Writer<'a> {
-    document: &'a Document<'a>,
+    document: &'a Document,
     out: TextBuilder,
-    /// What the output so far declares for each prefix, innermost last.
-    bindings: HashMap<&'a str, Vec<&'a str>>,
+    /// The prefixes that the open elements of the output declare.
+    bound: HashSet<&'a str>,
 }
 
 impl<'a> Writer<'a> {
-    fn node(&mut self, id: Id) -> Result<(), String> {
+    fn node(&mut self, id: NodeId) -> Result<(), String> {
         let document = self.document;
-        let Node { kind, name, text, .. } = &document.nodes[id];
-        match kind {
-            Kind::Root => document.children(id).try_for_each(|child| self.node(child)),
-            Kind::Declaration => {
-                self.out.push("<?xml")?;
-                self.attributes(id)?;
-                self.out.push("?>")
-            }
-            Kind::Element { self_closing } => {
-                self.out.push_all(["<", name])?;
-                self.attributes(id)?;
-                let declared = self.declare_namespaces(id)?;
-                if *self_closing {
-                    self.out.push(" />")?;
-                } else {
-                    self.out.push(">")?;
-                    document.children(id).try_for_each(|child| self.node(child))?;
-                    self.out.push_all(["</", name, ">"])?;
+        match &document.tree.node(id).kind {
+            NodeKind::Document => {
+                if document.tree.version.is_some() {
+                    self.out.push("<?xml")?;
+                    document.declaration().into_iter().try_for_each(|(name, value)| self.attribute(name, value))?;
+                    self.out.push("?>")?;
                 }
-                for prefix in declared {
-                    self.bindings.entry(prefix).or_default().pop();
-                }
-                Ok(())
+                self.children(id)
             }
-            Kind::Attribute => write_attribute(name, text, &mut self.out),
-            Kind::Text => write_text(text, &mut self.out),
-            Kind::Cdata => self.out.push_all(["<![CDATA[", text, "]]>"]),
-            Kind::Comment => self.out.push_all(["<!--", text, "-->"]),
-            Kind::Instruction => self.out.push_all(["<?", name, " ", text, "?>"]),
+            NodeKind::Element { name, .. } => self.element(id, name),
+            NodeKind::Text { content } => write_text(content, &mut self.out),
+            NodeKind::CData { content } => self.out.push_all(["<![CDATA[", content, "]]>"]),
+            NodeKind::Comment { content } => self.out.push_all(["<!--", content, "-->"]),
+            NodeKind::ProcessingInstruction { target, data } => {
+                self.out.push_all(["<?", target, " ", data.as_deref().unwrap_or_default(), "?>"])
+            }
+            // These need a DTD.
+            NodeKind::EntityRef { .. } | NodeKind::DocumentType { .. } => Ok(()),
         }
     }
 
-    fn attributes(&mut self, id: Id) -> Result<(), String> {
-        self.document.attributes(id).try_for_each(|attribute| self.out.push(" ").and_then(|()| self.node(attribute)))
+    fn children(&mut self, id: NodeId) -> Result<(), String> {
+        self.document.tree.children(id).try_for_each(|child| self.node(child))
     }
 
-    /// Adds the declarations that an element had from ancestors outside the output. Returns every prefix that it binds.
-    fn declare_namespaces(&mut self, id: Id) -> Result<Vec<&'a str>, String> {
-        let tag = &self.document.nodes[id..self.document.attributes(id).end];
-        let mut declared = Vec::new();
-        for (prefix, attribute) in tag[1..].iter().filter_map(|node| Some((declared_prefix(node.name)?, node))) {
-            self.bindings.entry(prefix).or_default().push(&attribute.text);
-            declared.push(prefix);
+    fn element(&mut self, id: NodeId, name: &str) -> Result<(), String> {
+        self.out.push_all(["<", name])?;
+        for attribute in self.document.tree.attributes(id) {
+            self.attribute(&full_name(attribute), &attribute.value)?;
         }
-        for node in tag {
-            let prefix = prefix(node.name);
-            let Some(uri) = node.namespace.as_deref().filter(|_| !matches!(prefix, "xml" | "xmlns")) else { continue };
-            let bound = self.bindings.entry(prefix).or_default();
-            if bound.is_empty() {
-                bound.push(uri);
+        let declared = self.declare_namespaces(id)?;
+        if self.document.self_closing.contains(&id) {
+            self.out.push(" />")?;
+        } else {
+            self.out.push(">")?;
+            self.children(id)?;
+            self.out.push_all(["</", name, ">"])?;
+        }
+        declared.into_iter().for_each(|prefix| _ = self.bound.remove(prefix));
+        Ok(())
+    }
+
+    fn attribute(&mut self, name: &str, value: &str) -> Result<(), String> {
+        self.out.push(" ").and_then(|()| write_attribute(name, value, &mut self.out))
+    }
+
+    /// Adds the declarations that an element had from ancestors outside the output. Returns the newly bound prefixes.
+    fn declare_namespaces(&mut self, id: NodeId) -> Result<Vec<&'a str>, String> {
+        let tree = &self.document.tree;
+        let attributes = tree.attributes(id);
+        let own = attributes.iter().filter_map(|attribute| match (attribute.prefix.as_deref(), &*attribute.name) {
+            (Some("xmlns"), prefix) => Some(prefix),
+            (None, "xmlns") => Some(""),
+            _ => None,
+        });
+        let mut declared = Vec::from_iter(own.filter(|prefix| self.bound.insert(prefix)));
+        let used = attributes.iter().map(|attribute| (attribute.prefix.as_deref(), attribute.namespace.as_deref()));
+        for (prefix, namespace) in [(tree.node_prefix(id), tree.node_namespace(id))].into_iter().chain(used) {
+            let prefix = prefix.unwrap_or_default();
+            if let Some(namespace) = namespace.filter(|_| self.bound.insert(prefix)) {
                 declared.push(prefix);
-                self.out.push(if prefix.is_empty() { " xmlns" } else { " xmlns:" })?;
-                write_attribute(prefix, uri, &mut self.out)?;
+                self.attribute(&["xmlns", if prefix.is_empty() { "" } else { ":" }, prefix].concat(), namespace)?;
             }
         }
         Ok(declared)

@@ -1,48 +1,20 @@
-//! XPath 1.0, with no variables and no prefixes bound.
-//!
-//! The XPath crates each bring a tree of their own and put no bound on recursion or work. This one runs on
-//! [`crate::xml`], which keeps what `xpath()` must print.
+//! XPath 1.0 by `xmloxide`, with no variables and no prefixes bound.
 
-mod axes;
-mod evaluate;
-mod library;
+mod census;
+mod cost;
 mod parse;
+mod repair;
 
-pub(crate) use evaluate::{Item, evaluate};
+use xmloxide::xpath::{XPathContext, XPathValue};
 
-enum Expression {
-    Number(f64),
-    Text(String),
-    Call(&'static library::Function, Vec<Expression>),
-    Negate(Box<Expression>),
-    /// Operators of one precedence, applied from the left. A list keeps `1+1+...` from nesting.
-    Chain(Box<Expression>, Vec<(Operator, Expression)>),
-    Root,
-    ContextNode,
-    Filter(Box<Expression>, Vec<Expression>),
-    Path(Box<Expression>, Vec<Step>),
-}
+use crate::error::shorten;
+use crate::xml::Document;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Operator {
-    Or,
-    And,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    Union,
-}
-
-struct Step {
-    axis: axes::Axis,
-    test: axes::Test,
-    predicates: Vec<Expression>,
+pub(crate) fn evaluate(document: &Document, path: &str) -> Result<XPathValue, String> {
+    let mut expression = parse::parse(path)?;
+    repair::check_and_decode(&mut expression)?;
+    cost::check(&document.tree, &expression)?;
+    repair::follow_standard(&mut expression);
+    let context = XPathContext::new(&document.tree, document.tree.root());
+    context.evaluate(&expression).map_err(|error| shorten(&error.to_string(), 200))
 }
