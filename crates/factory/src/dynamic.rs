@@ -69,12 +69,21 @@ impl Dynamic {
 
     /// The shape before any run: each expression stands as its own text.
     pub fn outline(&self) -> Value {
+        self.preview(None)
+    }
+
+    /// As [`Dynamic::outline`], with the value of each expression that `context` is enough for.
+    pub fn preview(&self, context: Option<&dyn Context>) -> Value {
         match self {
             Dynamic::Literal(value) => value.clone(),
-            Dynamic::Expression(template, _) => template.source().into(),
-            Dynamic::Array(items) => Value::array(items.iter().map(Dynamic::outline)),
-            Dynamic::Object(entries) => Value::object(entries.iter().map(|(key, item)| (key.clone(), item.outline()))),
-            Dynamic::Secret(inner) => inner.outline().secret_if(true),
+            Dynamic::Expression(template, _) => {
+                context.and_then(|context| template.evaluate(context).ok()).unwrap_or_else(|| template.source().into())
+            }
+            Dynamic::Array(items) => Value::array(items.iter().map(|item| item.preview(context))),
+            Dynamic::Object(entries) => {
+                Value::object(entries.iter().map(|(key, item)| (key.clone(), item.preview(context))))
+            }
+            Dynamic::Secret(inner) => inner.preview(context).secret_if(true),
         }
     }
 

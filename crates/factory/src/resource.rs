@@ -44,6 +44,18 @@ impl Definition {
         self.properties.to_value()
     }
 
+    /// Whether a problem lies in this definition.
+    pub fn is_place_of(&self, problem: &Diagnostic) -> bool {
+        let (own, at) = (&self.properties.span, &problem.span);
+        self.diagnostics.iter().any(|each| Arc::ptr_eq(&each.span.file, &at.file) && each.span.range == at.range)
+            || (Arc::ptr_eq(&own.file, &at.file) && own.range.contains(&at.range.start))
+    }
+
+    /// One of them.
+    pub fn property(&self, key: &str) -> Option<Value> {
+        self.properties.get(key).map(Node::to_value)
+    }
+
     pub fn description(&self) -> Option<&str> {
         self.properties.text("description")
     }

@@ -1,0 +1,91 @@
+//! What passes between a run and its driver.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use pipeshed_expr::Value;
+use uuid::Uuid;
+
+use crate::{AttemptId, Fact, Failure, Outcome, RunResult};
+
+/// All that a run knows of time and chance.
+#[derive(Clone, Copy)]
+pub struct Tick {
+    pub now: Timestamp,
+    pub entropy: u128,
+}
+
+/// Asks for a run.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub run_id: Uuid,
+    pub pipeline: Arc<str>,
+    /// An object. What it lacks comes from the defaults.
+    pub arguments: Value,
+    /// Absent for a run that a person started.
+    pub caller: Option<Caller>,
+}
+
+/// The ExecutePipeline that started a child run.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub pipeline: Arc<str>,
+    pub run_id: Uuid,
+    pub activity_run_id: Uuid,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// Take one step. Send it for as long as [`Run::has_work`](crate::Run::has_work).
+    Continue,
+    TaskEnded(AttemptId, Outcome),
+    /// The task has nothing to do until `wake_at`, and then wants `state` back.
+    TaskSuspended {
+        attempt: AttemptId,
+        state: Value,
+        wake_at: Timestamp,
+    },
+    ChildAccepted(AttemptId),
+    ChildRefused(AttemptId, Failure),
+    ChildEnded(AttemptId, RunResult),
+    TimerFired(AttemptId),
+    Cancel {
+        recursive: bool,
+    },
+}
+
+#[derive(Debug)]
+pub enum Command {
+    /// Answer with `TaskEnded` or `TaskSuspended`.
+    Execute(AttemptId, Job),
+    /// The task still answers, so that work which was already committed counts.
+    Abort(AttemptId),
+    /// An attempt has one timer: this replaces it, or with `None` clears it.
+    SetTimer(AttemptId, Option<Timestamp>),
+    /// Answer with `ChildRefused`, or with `ChildAccepted` and later `ChildEnded`.
+    StartChild(AttemptId, Request),
+    CancelChild(Uuid),
+    Finish(RunResult),
+}
+
+/// A task with every expression evaluated: plain data, from which any machine can execute it.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub activity_run_id: Uuid,
+    pub pipeline: Arc<str>,
+    pub activity: Arc<str>,
+    pub type_name: Arc<str>,
+    /// The evaluated `typeProperties`.
+    pub input: Value,
+    /// Its datasets and linked services, by slot.
+    pub references: Value,
+    /// What it left when it last suspended.
+    pub state: Option<Value>,
+}
+
+/// The facts must be in the journal, together and in order, before the commands take effect.
+#[derive(Default)]
+pub struct Output {
+    pub facts: Vec<Fact>,
+    pub commands: Vec<Command>,
+}
