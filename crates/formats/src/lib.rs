@@ -1,0 +1,27 @@
+//! Bytes to Arrow batches and back, and type conversion. Where the bytes live is not known here.
+
+mod array;
+mod convert;
+pub mod delimited;
+mod error;
+mod json;
+mod mapping;
+mod notes;
+pub mod parquet;
+mod source;
+mod spool;
+mod stream;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use array::{ArrayBuilder, ArrayReader};
+pub use convert::{Conversion, Formats, shown};
+pub use error::{Error, Result};
+pub use json::{rows_to_values, scalar_to_value};
+pub use mapping::{Mapping, MappingEnd, Projection, Target, UNSTATED_DECIMAL};
+pub use notes::Notes;
+pub use source::{Source, SourceReader};
+pub use spool::spool;
+pub use stream::{Stream, Work};
+pub use table::{Batch, Column, Origin, Table};

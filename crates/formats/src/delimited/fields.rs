@@ -1,0 +1,190 @@
+//! Splits rows into fields. A field is an Arrow string view into the chunk, so its text is not copied.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, StringViewArray};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+
+use super::chunks::Chunk;
+use super::scan::{Finder, Quotes};
+use super::{Dialect, RowEnd};
+use crate::{Error, Result};
+
+const BAD_DATA: &str = "DelimitedTextBadDataDetected";
+const LONGEST_INLINE: usize = 12;
+
+/// Arrow's view: the length, then the text itself if it is short, else its start and its place.
+#[inline(always)]
+fn view(padded: &[u8], start: usize, length: usize, buffer: u32) -> u128 {
+    let head = padded[start..].first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes));
+    if length <= LONGEST_INLINE {
+        (head & ((1 << (8 * length)) - 1)) << 32 | length as u128
+    } else {
+        (start as u128) << 96 | u128::from(buffer) << 64 | u128::from(head as u32) << 32 | length as u128
+    }
+}
+
+pub struct Fields<'a> {
+    chunk: &'a Chunk,
+    padded: &'a [u8],
+    text: &'a [u8],
+    dialect: &'a Dialect,
+    delimiter: &'a [u8],
+    row_end: RowEnd,
+    separators: Finder<'a, 4>,
+    quotes: Option<Quotes<'a>>,
+    /// Values that differ from their text in the file.
+    rewritten: Vec<u8>,
+    pub position: usize,
+    pub foreign_doublings: u64,
+}
+
+pub struct Field {
+    pub view: u128,
+    pub is_quoted: bool,
+    pub ends_row: bool,
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(chunk: &'a Chunk, dialect: &'a Dialect) -> Result<Fields<'a>> {
+        if let Err(error) = simdutf8::compat::from_utf8(chunk.text()) {
+            let message = format!(
+                "The bytes here are not {} text. Set the dataset's 'encodingName' to what the file was saved as, \
+                 such as WINDOWS-1252.",
+                dialect.encoding.name()
+            );
+            return Err(chunk.error(error.valid_up_to(), BAD_DATA, message));
+        }
+        let (padded, delimiter) = (chunk.padded.as_slice(), dialect.delimiter.as_bytes());
+        let [first, second] = dialect.row_end.bytes();
+        let escape = dialect.escape.filter(|_| dialect.quote.is_none()).unwrap_or(first);
+        Ok(Fields {
+            chunk,
+            padded,
+            text: chunk.text(),
+            dialect,
+            delimiter,
+            row_end: dialect.row_end,
+            separators: Finder::new(padded, [delimiter[0], first, second, escape]),
+            quotes: dialect.quote.map(|quote| Quotes::new(padded, quote, dialect.escape)),
+            rewritten: Vec::new(),
+            position: 0,
+            foreign_doublings: 0,
+        })
+    }
+
+    /// Moves past blank lines. False at the end of the chunk.
+    #[inline(always)]
+    pub fn start_row(&mut self) -> bool {
+        while let Some(length) = self.row_end.length_at(&self.text[self.position..]) {
+            self.position += length;
+        }
+        self.position < self.text.len()
+    }
+
+    /// If a field can end at `at`, moves past its separator and says whether the row ends too.
+    #[inline(always)]
+    fn separate(&mut self, at: usize) -> Option<bool> {
+        let rest = &self.text[at..];
+        let (length, ends_row) = match (rest.first(), self.delimiter) {
+            (None, _) => (0, true),
+            (Some(byte), [delimiter]) if byte == delimiter => (1, false),
+            (_, [_, _, ..]) if rest.starts_with(self.delimiter) => (self.delimiter.len(), false),
+            _ => (self.row_end.length_at(rest)?, true),
+        };
+        self.position = at + length;
+        Some(ends_row)
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Result<Field> {
+        let start = self.position;
+        if self.dialect.quote == Some(self.padded[start]) {
+            return self.quoted(start);
+        }
+        let end = self.separators.next(start);
+        Ok(match self.separate(end) {
+            Some(ends_row) => Field { view: view(self.padded, start, end - start, 0), is_quoted: false, ends_row },
+            None => self.unusual(start, end),
+        })
+    }
+
+    #[inline(always)]
+    fn quoted(&mut self, opening: usize) -> Result<Field> {
+        let closing = self.quotes.as_mut().and_then(|quotes| quotes.closing(opening));
+        let Some(closing) = closing else { return Err(self.bad_quote(opening, self.text.len(), "is never closed")) };
+        let Some(ends_row) = self.separate(closing.at + 1) else {
+            return Err(self.bad_quote(
+                opening,
+                closing.at,
+                "is followed by more text, and not by the 'columnDelimiter'",
+            ));
+        };
+        let view = match &self.quotes {
+            Some(quotes) if closing.has_escapes => {
+                let start = self.rewritten.len();
+                quotes.unescape(opening + 1, closing.at, &mut self.rewritten);
+                self.foreign_doublings += u64::from(closing.has_foreign_doubling);
+                self.rewritten_view(start)
+            }
+            _ => view(self.padded, opening + 1, closing.at - opening - 1, 0),
+        };
+        Ok(Field { view, is_quoted: true, ends_row })
+    }
+
+    #[cold]
+    fn bad_quote(&self, opening: usize, end: usize, what: &str) -> Error {
+        let escaped_quote = [self.dialect.escape.unwrap_or(0), self.text[opening]];
+        let advice = match escaped_quote[0] != escaped_quote[1]
+            && memchr::memmem::find(&self.text[opening..end], &escaped_quote).is_some()
+        {
+            true => "If a value ends in the escape character, set 'escapeChar' to the quote character.",
+            false => "If quotes mean nothing in this file, set 'quoteChar' to the empty string.",
+        };
+        self.chunk.error(opening, BAD_DATA, format!("A quoted value {what}. {advice}"))
+    }
+
+    /// An unquoted value that holds an escape, a lone line break, or part of a long delimiter.
+    #[cold]
+    fn unusual(&mut self, mut from: usize, mut at: usize) -> Field {
+        let start = self.rewritten.len();
+        let escape = self.dialect.escape.filter(|_| self.dialect.quote.is_none());
+        loop {
+            let after = &self.text[at + 1..];
+            let mut kept = 1;
+            if escape == Some(self.text[at]) && (after.first() == escape.as_ref() || after.starts_with(self.delimiter))
+            {
+                self.rewritten.extend_from_slice(&self.text[from..at]);
+                from = at + 1;
+                kept += if after.starts_with(self.delimiter) { self.delimiter.len() } else { 1 };
+            }
+            at = self.separators.next(at + kept);
+            if let Some(ends_row) = self.separate(at) {
+                self.rewritten.extend_from_slice(&self.text[from..at]);
+                return Field { view: self.rewritten_view(start), is_quoted: false, ends_row };
+            }
+        }
+    }
+
+    fn rewritten_view(&mut self, start: usize) -> u128 {
+        let end = self.rewritten.len();
+        self.rewritten.resize(end + 16, 0);
+        let view = view(&self.rewritten, start, end - start, 1);
+        self.rewritten.truncate(end);
+        view
+    }
+
+    /// Makes arrays of this chunk's views. The function that is returned may only be given such views.
+    pub fn into_arrays(self) -> impl Fn(Vec<u128>, Option<BooleanBuffer>) -> ArrayRef + use<> {
+        let buffers: Arc<[Buffer]> = Arc::new([self.chunk.padded.clone(), Buffer::from_vec(self.rewritten)]);
+        move |views, valid| {
+            let nulls = valid.map(NullBuffer::new).filter(|nulls| nulls.null_count() > 0);
+            debug_assert!(StringViewArray::try_new(views.clone().into(), buffers.to_vec(), nulls.clone()).is_ok());
+            // SAFETY: `view` built each view from a range of one of these two buffers. The chunk is valid UTF-8,
+            // and is only ever cut at an ASCII byte or around a whole delimiter, which is valid UTF-8 too.
+            // Checking every value again would take as long as parsing it.
+            #[allow(unsafe_code)]
+            Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), buffers.clone(), nulls) })
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Ordered work that runs on every core in bounded memory.
+//!
+//! A stream yields work that is not done yet. Each stage wraps it in more work, so that one piece of a file is
+//! parsed, converted and encoded by one thread while it is in that core's cache. Nothing is read before the
+//! consumer has room for it.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+
+use crate::{Error, Result};
+
+/// The weight that one stream may have under way.
+const WINDOW_BYTES: usize = 64 << 20;
+
+pub struct Work<T> {
+    /// Roughly the bytes that it holds.
+    pub weight: usize,
+    run: Box<dyn FnOnce() -> Result<T> + Send>,
+}
+
+impl<T: Send + 'static> Work<T> {
+    pub fn new(weight: usize, run: impl FnOnce() -> Result<T> + Send + 'static) -> Work<T> {
+        Work { weight, run: Box::new(run) }
+    }
+
+    pub fn ready(weight: usize, value: T) -> Work<T> {
+        Work::new(weight, || Ok(value))
+    }
+
+    pub fn run(self) -> Result<T> {
+        (self.run)()
+    }
+}
+
+pub struct Stream<'a, T>(Box<dyn Iterator<Item = Result<Work<T>>> + 'a>);
+
+impl<T> Iterator for Stream<'_, T> {
+    type Item = Result<Work<T>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+}
+
+impl<'a, T: Send + 'static> Stream<'a, T> {
+    pub fn new(work: impl Iterator<Item = Result<Work<T>>> + 'a) -> Stream<'a, T> {
+        Stream(Box::new(work))
+    }
+
+    /// One stream after another, each opened only when it is reached.
+    pub fn concat(streams: impl Iterator<Item = Result<Stream<'a, T>>> + 'a) -> Stream<'a, T> {
+        Stream::new(streams.flat_map(|stream| stream.unwrap_or_else(|error| Stream::new(std::iter::once(Err(error))))))
+    }
+
+    /// Adds a stage, which runs on the worker threads.
+    pub fn then<U: Send + 'static>(self, stage: impl Fn(T) -> Result<U> + Send + Sync + 'static) -> Stream<'a, U> {
+        let stage = Arc::new(stage);
+        Stream::new(self.map(move |work| {
+            let (work, stage) = (work?, stage.clone());
+            Ok(Work::new(work.weight, move || stage(work.run()?)))
+        }))
+    }
+
+    /// Bundles neighbours, still not done, until they weigh `weight`.
+    pub fn bundled(mut self, weight: usize) -> Stream<'a, Vec<Work<T>>> {
+        Stream::new(std::iter::from_fn(move || {
+            let (mut bundle, mut total) = (Vec::new(), 0);
+            while total < weight {
+                match self.next() {
+                    Some(Ok(work)) => {
+                        total += work.weight;
+                        bundle.push(work);
+                    }
+                    Some(Err(error)) => return Some(Err(error)),
+                    None => break,
+                }
+            }
+            (!bundle.is_empty()).then(|| Ok(Work::ready(total, bundle)))
+        }))
+    }
+
+    /// Does the work in parallel and hands the results over in order. The first error in that order ends it.
+    pub fn drain(self, mut consume: impl FnMut(T) -> Result<()>) -> Result<()> {
+        let mut source = self.peekable();
+        let Some(first) = source.next().transpose()? else { return Ok(()) };
+        if source.peek().is_none() {
+            return consume(first.run()?);
+        }
+        let mut source = std::iter::once(Ok(first)).chain(source).fuse();
+        let most = 2 * rayon::current_num_threads();
+        let mut under_way = VecDeque::new();
+        let mut weight = 0;
+        let mut has_failed = false;
+        loop {
+            while !has_failed && under_way.len() < most && weight < WINDOW_BYTES {
+                let Some(work) = source.next() else { break };
+                has_failed = work.is_err();
+                let work = work.unwrap_or_else(|error| Work::new(0, || Err(error)));
+                let (sender, receiver) = mpsc::sync_channel(1);
+                weight += work.weight;
+                under_way.push_back((work.weight, receiver));
+                // A panic drops the sender, and so fails this copy and not the process.
+                rayon::spawn(move || drop(catch_unwind(AssertUnwindSafe(|| sender.send(work.run())))));
+            }
+            let Some((done, receiver)) = under_way.pop_front() else { return Ok(()) };
+            consume(receiver.recv().map_err(|_| Error::new("InternalError", "A worker thread crashed."))??)?;
+            weight -= done;
+        }
+    }
+}
