@@ -1,0 +1,22 @@
+//! T-SQL on SQLite, for the local stand-in. It gives SQL Server's answer or refuses; it never guesses.
+//!
+//! `syntax` parses. `bind` gives every expression its T-SQL type and emits SQLite SQL in which each typed
+//! operation is a call back into `value`. SQLite stores, joins and sorts. `run` executes statements.
+
+mod bind;
+mod catalog;
+mod database;
+mod error;
+mod run;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod types;
+mod value;
+
+pub use catalog::{Table, TableColumn};
+pub use database::{Database, Host};
+pub use error::{Error, Result};
+pub use run::{BulkEncoder, BulkInsert, EncodedRows, ResultColumn, Results, RowError, Session};
+pub use syntax::{ObjectName, quote_name};
+pub use types::SqlType;

@@ -1,0 +1,176 @@
+//! Bulk loads. Values are checked and encoded on any thread; the one writer only binds them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pipeshed_scalar::Scalar;
+use rusqlite::Statement;
+use rusqlite::types::ValueRef;
+
+use super::insert::{Counter, insert_into};
+use super::{Execution, Session};
+use crate::value::storage::{Stored, encode};
+use crate::{Error, Result, Table};
+
+/// About this many values go in with one statement. More would cost more to prepare than it saves.
+const VALUES_PER_STATEMENT: usize = 400;
+
+pub struct RowError {
+    /// Within the rows that were given.
+    pub row: usize,
+    /// Among the load's columns, if one is to blame.
+    pub column: Option<usize>,
+    pub error: Error,
+}
+
+#[derive(Clone)]
+enum Cell {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Range<u32>),
+    Blob(Range<u32>),
+}
+
+/// Row after row.
+pub struct EncodedRows {
+    cells: Vec<Cell>,
+    bytes: Vec<u8>,
+}
+
+pub struct BulkEncoder {
+    table: Table,
+    /// Of the load's columns in the table.
+    positions: Vec<usize>,
+    counter: Counter,
+}
+
+impl BulkEncoder {
+    /// `column` gives a reader for one of the load's columns, whose values have that column's interim type.
+    pub fn encode<'a, R: Fn(usize) -> Scalar<'a>>(
+        &self,
+        rows: usize,
+        column: impl Fn(usize) -> R,
+    ) -> Result<EncodedRows, RowError> {
+        let width = self.positions.len();
+        let (mut cells, mut bytes) = (vec![Cell::Null; rows * width], Vec::new());
+        for (index, position) in self.positions.iter().enumerate() {
+            let (target, value_at) = (&self.table.columns[*position], column(index));
+            for (row, cell) in cells.iter_mut().skip(index).step_by(width).enumerate() {
+                let value = crate::bind::store(value_at(row), target.sql_type, target.nullable)
+                    .map_err(|error| RowError { row, column: Some(index), error })?;
+                if target.identity.is_some() {
+                    self.counter.observe(&value);
+                }
+                let mut keep = |content: &[u8]| {
+                    bytes.extend_from_slice(content);
+                    (bytes.len() - content.len()) as u32..bytes.len() as u32
+                };
+                *cell = match encode(value, target.sql_type) {
+                    Stored::Null => Cell::Null,
+                    Stored::Integer(int) => Cell::Integer(int),
+                    Stored::Real(float) => Cell::Real(float),
+                    Stored::Text(text) => Cell::Text(keep(text.as_bytes())),
+                    Stored::Blob(blob) => Cell::Blob(keep(&blob)),
+                };
+            }
+        }
+        match u32::try_from(bytes.len()) {
+            Ok(_) => Ok(EncodedRows { cells, bytes }),
+            Err(_) => Err(RowError {
+                row: 0,
+                column: None,
+                error: Error::unsupported("more than 4 GiB in one batch of rows"),
+            }),
+        }
+    }
+}
+
+pub struct BulkInsert<'a> {
+    execution: &'a Execution<'a>,
+    pub encoder: Arc<BulkEncoder>,
+    /// The SQL of one row's values.
+    row_sql: String,
+    /// The load's column for each parameter of a row.
+    order: Vec<usize>,
+    one_row: Statement<'a>,
+    many_rows: Option<Statement<'a>>,
+}
+
+impl Session {
+    /// Inserts what `load` hands in, into the table's columns at `positions`. An identity that is among
+    /// them keeps the values that it is given.
+    pub fn bulk_insert<T>(
+        &mut self,
+        table: Table,
+        positions: Vec<usize>,
+        load: impl FnOnce(&mut BulkInsert<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.writing(|execution| {
+            let (binder, counter) = (execution.binder(), Counter::of(&table));
+            let mut order = Vec::new();
+            let values = table.columns.iter().enumerate().map(|(position, column)| {
+                let given = positions.iter().position(|given| *given == position);
+                order.extend(given);
+                if given.is_some() { Ok("?".to_owned()) } else { Ok(counter.fill(&binder, &table, column)?.sql) }
+            });
+            let row_sql = format!("({})", values.collect::<Result<Vec<_>>>()?.join(", "));
+            let one_row = execution.link.connection.prepare(&format!("{} VALUES {row_sql}", insert_into(&table)))?;
+            let encoder = Arc::new(BulkEncoder { table: table.clone(), positions, counter: counter.clone() });
+            let loaded = load(&mut BulkInsert { execution, encoder, row_sql, order, one_row, many_rows: None })?;
+            counter.save(table, execution.catalog).map(|()| loaded)
+        })
+    }
+}
+
+impl BulkInsert<'_> {
+    pub fn insert(&mut self, rows: &EncodedRows) -> Result<(), RowError> {
+        let width = self.order.len().max(1);
+        let at_once = (VALUES_PER_STATEMENT / width).max(1);
+        let failed = |row, error| RowError { row, column: None, error };
+        if self.many_rows.is_none() && rows.cells.len() >= 20 * at_once * width {
+            let sql = format!(
+                "{} VALUES {}",
+                insert_into(&self.encoder.table),
+                vec![self.row_sql.as_str(); at_once].join(", ")
+            );
+            self.many_rows =
+                Some(self.execution.link.connection.prepare(&sql).map_err(|error| failed(0, error.into()))?);
+        }
+        for (group, cells) in rows.cells.chunks(at_once * width).enumerate() {
+            let first = group * at_once;
+            if let Some(statement) = self.many_rows.as_mut().filter(|_| cells.len() == at_once * width) {
+                match self.execution.explained(execute(statement, cells, &self.order, &rows.bytes)) {
+                    Ok(()) => continue,
+                    // A duplicate key undoes just this statement. Its rows go in one by one, to find the one.
+                    Err(error) if error.number == Some(2627) => {}
+                    Err(error) => return Err(failed(first, error)),
+                }
+            }
+            for (row, cells) in cells.chunks(width).enumerate() {
+                let inserted = execute(&mut self.one_row, cells, &self.order, &rows.bytes);
+                self.execution.explained(inserted).map_err(|error| failed(first + row, error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn execute(statement: &mut Statement<'_>, cells: &[Cell], order: &[usize], bytes: &[u8]) -> rusqlite::Result<()> {
+    let content = |range: &Range<u32>| &bytes[range.start as usize..range.end as usize];
+    let mut parameter = 0;
+    for row in cells.chunks_exact(order.len()) {
+        for column in order {
+            parameter += 1;
+            let value = match &row[*column] {
+                Cell::Null => ValueRef::Null,
+                Cell::Integer(int) => ValueRef::Integer(*int),
+                Cell::Real(float) => ValueRef::Real(*float),
+                Cell::Text(range) => ValueRef::Text(content(range)),
+                Cell::Blob(range) => ValueRef::Blob(content(range)),
+            };
+            statement.raw_bind_parameter(parameter, value)?;
+        }
+    }
+    statement.raw_execute().map(drop)
+}
