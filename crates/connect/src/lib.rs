@@ -1,0 +1,16 @@
+//! Turns a linked service and an environment into a connection. Each family of services is behind one trait.
+
+mod address;
+mod connections;
+mod control;
+pub mod database;
+mod environment;
+mod local;
+pub mod store;
+
+pub use address::{Address, Family, SERVICE_TYPES};
+pub use connections::{Connections, Place};
+pub use control::{Clock, Control};
+pub use environment::{Environment, Replacement};
+pub use local::{Recipe, StateFolder, read_script, script_files};
+pub use pipeshed_formats::{Error, Result};

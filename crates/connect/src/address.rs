@@ -1,0 +1,142 @@
+//! Which account or database a linked service means. That, and not its name, chooses its stand-in.
+
+use pipeshed_factory::{Resolved, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Files,
+    Sql,
+    /// Referred to for passwords and addresses, which stand-ins do not need.
+    KeyVault,
+}
+
+/// The linked services that have a stand-in.
+pub const SERVICE_TYPES: &[(&str, Family)] = &[
+    ("AzureBlobFS", Family::Files),
+    ("AzureBlobStorage", Family::Files),
+    ("AzureStorage", Family::Files),
+    ("AzureFileStorage", Family::Files),
+    ("FileServer", Family::Files),
+    ("AmazonS3", Family::Files),
+    ("AmazonS3Compatible", Family::Files),
+    ("GoogleCloudStorage", Family::Files),
+    ("Sftp", Family::Files),
+    ("AzureSqlDatabase", Family::Sql),
+    ("AzureSqlMI", Family::Sql),
+    ("AzureSqlDW", Family::Sql),
+    ("SqlServer", Family::Sql),
+    ("AzureKeyVault", Family::KeyVault),
+];
+
+impl Family {
+    pub fn of(type_name: &str) -> Option<Family> {
+        SERVICE_TYPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(type_name)).map(|(_, family)| *family)
+    }
+}
+
+/// Folder names: an account, or a server and a database, or one name that stands for both.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Address {
+    pub folders: Vec<String>,
+    /// As the linked service spells it.
+    pub database: Option<String>,
+}
+
+impl Address {
+    pub fn of(service: &Resolved, family: Family) -> Address {
+        let properties = service.type_properties();
+        let connection = plain(&properties, "connectionString").unwrap_or_default();
+        let part = |keys: &[&str]| connection_value(&connection, keys);
+        let database = plain(&properties, "database").or_else(|| part(&["database", "initial catalog"]));
+        let mut names = match family {
+            Family::Sql => {
+                let server =
+                    plain(&properties, "server").or_else(|| part(&["server", "data source", "address", "addr"]));
+                server.map(|server| vec![server_name(&server), database.clone().unwrap_or_else(|| "master".into())])
+            }
+            _ => part(&["accountname"]).or_else(|| account_name(&properties)).map(|account| vec![account]),
+        };
+        // A folder's name is no place for a secret.
+        let parameters = service.parameters();
+        let values = || parameters.as_object().into_iter().flat_map(|all| all.values());
+        let is_secret = |name: &String| {
+            values().any(|value| value.has_secret() && name.to_lowercase().contains(&value.to_text().to_lowercase()))
+        };
+        names.take_if(|names| names.iter().any(is_secret));
+
+        let address_keys = ["connectionString", "server", "url", "sasUri", "serviceEndpoint", "host"];
+        let secret_name = || address_keys.iter().find_map(|key| properties.section(key).text("secretName"));
+        let mut names = names
+            .or_else(|| Some(Vec::from_iter([secret_name()?].into_iter().chain(plain(&properties, "database")))))
+            .unwrap_or_else(|| {
+                let arguments = values().map(|value| match value.has_secret() {
+                    true => blake3::hash(value.to_text().as_bytes()).to_hex()[..6].to_owned(),
+                    false => value.to_text().into_owned(),
+                });
+                vec![Vec::from_iter(std::iter::once(service.name().to_owned()).chain(arguments)).join("+")]
+            });
+        names.extend(plain(&properties, "fileShare"));
+        Address { folders: names.iter().map(|name| folder_name(name)).collect(), database }
+    }
+}
+
+/// A property's text, unless it is a reference to a secret.
+fn plain(properties: &Settings, key: &str) -> Option<String> {
+    properties
+        .text(key)
+        .filter(|_| properties.section(key).get("secretName").is_none())
+        .map(|text| text.trim().to_owned())
+}
+
+/// A value in `key=value;key="va;lue"`. The last one counts.
+fn connection_value(mut rest: &str, keys: &[&str]) -> Option<String> {
+    let mut found = None;
+    while let Some((key, after)) = rest.split_once('=') {
+        let after = after.trim_start();
+        let closer = after
+            .chars()
+            .next()
+            .and_then(|first| [('"', '"'), ('\'', '\''), ('{', '}')].iter().find(|pair| pair.0 == first));
+        let value;
+        (value, rest) = match closer {
+            Some((_, closer)) => after[1..].split_once(*closer).unwrap_or((after, "")),
+            None => after.split_once(';').unwrap_or((after, "")),
+        };
+        let key = key.rsplit(';').next().unwrap_or(key).trim();
+        if keys.iter().any(|wanted| wanted.eq_ignore_ascii_case(key)) && !value.trim().is_empty() {
+            found = Some(value.trim().to_owned());
+        }
+    }
+    found
+}
+
+fn server_name(server: &str) -> String {
+    let server = server.to_lowercase().replace(' ', "");
+    server.trim_start_matches("tcp:").trim_end_matches(",1433").to_owned()
+}
+
+fn account_name(properties: &Settings) -> Option<String> {
+    if let Some(host) = plain(properties, "host") {
+        return Some(host.trim_matches(['\\', '/']).replace(['\\', '/'], "+").replace(':', ""));
+    }
+    let host = |url: String| {
+        url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).split(['/', '?', ':']).next().map(str::to_owned)
+    };
+    let azure =
+        ["url", "serviceEndpoint", "sasUri", "containerUri"].iter().find_map(|key| host(plain(properties, key)?));
+    let account = |host: String| {
+        if host.parse::<std::net::IpAddr>().is_ok() { Some(host) } else { host.split('.').next().map(str::to_owned) }
+    };
+    azure.and_then(account).or_else(|| host(plain(properties, "serviceUrl")?)).filter(|name| !name.is_empty())
+}
+
+/// One folder, whatever the name holds, and another one for another name.
+fn folder_name(name: &str) -> String {
+    let name = name.to_lowercase();
+    let is_safe = |(index, character): (usize, char)| {
+        character.is_alphanumeric() || "-_+, @".contains(character) || (character == '.' && index > 0)
+    };
+    name.char_indices()
+        .map(|pair| if is_safe(pair) { pair.1.to_string() } else { format!("%{:02x}", u32::from(pair.1)) })
+        .collect()
+}

@@ -1,0 +1,120 @@
+//! Opens what a linked service resolves to.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pipeshed_factory::Resolved;
+
+use crate::database::{Database, Embedded};
+use crate::environment::Target;
+use crate::local::Recipe;
+use crate::store::{FolderStore, Store};
+use crate::{Address, Control, Environment, Error, Family, Result, StateFolder};
+
+pub struct Connections {
+    pub environment: Environment,
+    pub state: StateFolder,
+    /// One for each file, so that its writers share a queue.
+    databases: Mutex<HashMap<PathBuf, Arc<Embedded>>>,
+}
+
+/// What a linked service is in this environment.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    /// `seed` is the folder that the user fills, unless `root` is used in place.
+    Folder {
+        root: PathBuf,
+        seed: Option<PathBuf>,
+    },
+    Database {
+        file: PathBuf,
+        name: Option<String>,
+        recipe: Option<Recipe>,
+    },
+}
+
+impl Connections {
+    pub fn new(environment: Environment, state: StateFolder) -> Connections {
+        Connections { environment, state, databases: Mutex::default() }
+    }
+
+    /// Whether the environment lets a linked service serve as a `family`. Nothing is opened.
+    pub fn check(&self, name: &str, family: Family) -> Result<()> {
+        self.target(name, family).map(drop)
+    }
+
+    fn target(&self, name: &str, family: Family) -> Result<Target> {
+        let path = self.environment.path.display();
+        match (self.environment.target(name)?, family) {
+            (Target::Live(what), _) => Err(Error::new(
+                "NotSupported",
+                format!("In {path}, the linked service '{name}' is {what}. Pipeshed does not support live services."),
+            )),
+            (Target::Folder(_), Family::Sql) => {
+                Err(Error::setting(format!("'{name}' is a database, but {path} makes it a folder.")))
+            }
+            (Target::Sqlite(_) | Target::Local { scripts: Some(_) }, Family::Files) => {
+                Err(Error::setting(format!("'{name}' holds files, but {path} makes it a database.")))
+            }
+            (target, _) => Ok(target),
+        }
+    }
+
+    pub fn place(&self, service: &Resolved, family: Family) -> Result<Place> {
+        if Family::of(service.type_name()).is_some_and(|own| own != family) && !self.environment.lists(service.name()) {
+            let wanted = if family == Family::Sql { "no SQL database" } else { "no file store" };
+            return Err(Error::setting(format!("The linked service '{}' is {wanted}.", service.name())));
+        }
+        let address = Address::of(service, family);
+        let in_place = |path: &Path| self.state.factory_folder.join(path);
+        Ok(match self.target(service.name(), family)? {
+            Target::Folder(path) => Place::Folder { root: in_place(&path), seed: None },
+            Target::Sqlite(path) => Place::Database { file: in_place(&path), name: address.database, recipe: None },
+            _ if let Some(unset) = service.unset_parameter() => {
+                let message = format!("The parameter '{unset}' of linked service '{}' has no value.", service.name());
+                return Err(Error::setting(message));
+            }
+            Target::Local { scripts } if family == Family::Sql => Place::Database {
+                file: self.state.working_database(&address),
+                name: address.database.clone(),
+                recipe: Some(scripts.map_or(Recipe::Seed(address), Recipe::Patterns)),
+            },
+            _ => Place::Folder {
+                root: self.state.working_storage(&address),
+                seed: Some(self.state.seed_folder("storage", &address)),
+            },
+        })
+    }
+
+    pub fn store(&self, service: &Resolved) -> Result<Arc<dyn Store>> {
+        match self.place(service, Family::Files)? {
+            Place::Folder { root, seed } => Ok(Arc::new(FolderStore::new(root, seed))),
+            Place::Database { .. } => unreachable!("a file store is a folder"),
+        }
+    }
+
+    pub fn database(&self, service: &Resolved, control: &Control) -> Result<Arc<dyn Database>> {
+        let Place::Database { file, name, recipe } = self.place(service, Family::Sql)? else {
+            unreachable!("a SQL service is a database");
+        };
+        let folder = file.parent().unwrap_or(Path::new("")).join(".");
+        std::fs::create_dir_all(&folder).map_err(|error| Error::from(error).at(folder.display()))?;
+        let mut databases = self.databases.lock();
+        let identity = file
+            .canonicalize()
+            .or_else(|_| folder.canonicalize().map(|folder| folder.join(file.file_name().unwrap_or_default())))?;
+        if let Some(open) = databases.get(&identity) {
+            return Ok(open.clone());
+        }
+        let mut advice = String::new();
+        if let Some(recipe) = &recipe {
+            self.state.build_database(&file, name.as_deref(), recipe, control)?;
+            advice = format!(" The stand-in is built from {}.", self.state.describe(recipe));
+        }
+        let database = Arc::new(Embedded::open(&file, name.as_deref(), advice, self.state.path.clone(), control)?);
+        databases.insert(identity, database.clone());
+        Ok(database)
+    }
+}

@@ -1,0 +1,73 @@
+//! What ties a running activity to its run: the time, a way to stop it, and its progress.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Error, Result};
+
+/// The system's time, plus whatever waits were skipped.
+#[derive(Clone, Default)]
+pub struct Clock(Arc<Mutex<SignedDuration>>);
+
+impl Clock {
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now().checked_add(*self.0.lock()).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn skip_to(&self, instant: Timestamp) {
+        let ahead = instant.duration_since(self.now()).max(SignedDuration::ZERO);
+        *self.0.lock() += ahead;
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Control {
+    pub clock: Clock,
+    pub stop: CancellationToken,
+    rows: Arc<AtomicU64>,
+    waiting_for: Arc<Mutex<Option<String>>>,
+}
+
+impl Control {
+    pub fn new(clock: Clock) -> Control {
+        Control { clock, ..Control::default() }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.stop.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows.load(Ordering::Relaxed)
+    }
+
+    pub fn add_rows(&self, count: u64) {
+        self.rows.fetch_add(count, Ordering::Relaxed);
+    }
+
+    pub fn waiting_for(&self) -> Option<String> {
+        self.waiting_for.lock().clone()
+    }
+
+    /// Shows `what` for as long as `wait` takes.
+    pub fn wait_for<T>(&self, what: String, wait: impl FnOnce() -> T) -> T {
+        *self.waiting_for.lock() = Some(what);
+        let result = wait();
+        *self.waiting_for.lock() = None;
+        result
+    }
+}
+
+impl pipeshed_tsql::Host for Control {
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    fn should_stop(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+}

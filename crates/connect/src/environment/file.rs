@@ -1,0 +1,145 @@
+//! The TOML of an environment. A key that is not known is an error, since a slip here could point a run elsewhere.
+
+use std::path::Path;
+
+use pipeshed_expr::{Map, Value as Json};
+use pipeshed_formats::Conversion;
+use serde::Deserialize;
+use toml::{Spanned, Table, Value};
+
+use super::variables::{expand, expand_text};
+use super::{Environment, Replacement, Target, invalid};
+
+type Section = indexmap::IndexMap<String, Spanned<Value>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct File {
+    default: Option<Reach>,
+    factory_name: Option<String>,
+    culture: Option<String>,
+    linked_services: Section,
+    activities: Section,
+    global_parameters: Table,
+    arm_parameters: Table,
+    // What these configure is refused by name wherever a factory uses it.
+    #[serde(rename = "azure-identity")]
+    _azure_identity: Option<String>,
+    #[serde(rename = "endpoints")]
+    _endpoints: Table,
+    #[serde(rename = "triggers")]
+    _triggers: Table,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Reach {
+    Local,
+    Live,
+}
+
+pub fn parse(text: &str, path: &Path) -> Result<Environment, String> {
+    let line = |offset: usize| text[..text.floor_char_boundary(offset)].matches('\n').count() + 1;
+    // The line itself is not shown: it may hold a password.
+    let file: File = toml::from_str(text).map_err(|error| match error.span() {
+        Some(span) => format!("line {}: {}", line(span.start), error.message()),
+        None => error.message().to_owned(),
+    })?;
+    if file.default.is_none() && path.file_stem().is_none_or(|name| name != "local") {
+        return Err(
+            "say what the linked services that are not listed are: default = \"local\" or default = \"live\".".into()
+        );
+    }
+    let place = |key: &str, value: &Spanned<Value>, problem: String| {
+        format!("line {}: '{key}': {problem}", line(value.span().start))
+    };
+    let unset = |key: &str, value: &Spanned<Value>, problem| {
+        invalid(format!("{}: {}", path.display(), place(key, value, problem)))
+    };
+    let mut environment = Environment {
+        path: path.to_owned(),
+        default_is_live: file.default == Some(Reach::Live),
+        factory_name: file.factory_name.as_deref().map(expand_text).transpose()?,
+        global_parameters: to_map(&file.global_parameters)?,
+        arm_parameters: to_map(&file.arm_parameters)?,
+        ..Environment::default()
+    };
+    if let Some(name) = &file.culture {
+        environment.culture = Some(Conversion::culture_named(&expand_text(name)?).map_err(|error| error.message)?);
+    }
+    for (key, value) in &file.linked_services {
+        let entry = match expand(value.get_ref()) {
+            Ok(expanded) => Ok(target(&expanded).map_err(|problem| place(key, value, problem))?),
+            Err(problem) => Err(unset(key, value, problem)),
+        };
+        environment.linked_services.push((key.clone(), entry));
+    }
+    for (key, value) in &file.activities {
+        let entry = match expand(value.get_ref()) {
+            _ if !key.contains('/') => return Err(place(key, value, "write it as \"Pipeline/Activity\".".into())),
+            Ok(expanded) => Ok(replacement(&expanded).map_err(|problem| place(key, value, problem))?),
+            Err(problem) => Err(unset(key, value, problem)),
+        };
+        environment.activities.push((key.clone(), entry));
+    }
+    Ok(environment)
+}
+
+fn target(value: &Value) -> Result<Target, String> {
+    let forms = "write \"local\", \"live\", \"file:FOLDER\", \"sqlite:FILE\", a database URL, or a table with a 'use'.";
+    let text = value.get("use").unwrap_or(value).as_str().ok_or(forms)?;
+    let target = match text.split_once(':').unwrap_or((text, "")) {
+        ("local", "") => {
+            Target::Local { scripts: value.get("scripts").map(|list| strings(list, "scripts")).transpose()? }
+        }
+        ("live", "") => return Ok(Target::Live("the live service".into())),
+        ("file", folder) if !folder.is_empty() => Target::Folder(folder.strip_prefix("//").unwrap_or(folder).into()),
+        ("sqlite", file) if !file.is_empty() => Target::Sqlite(file.strip_prefix("//").unwrap_or(file).into()),
+        (scheme, rest) if rest.starts_with("//") => return Ok(Target::Live(format!("a {scheme} server"))),
+        _ => return Err(forms.into()),
+    };
+    let is_known = |key: &str| key == "use" || (key == "scripts" && text == "local");
+    match value.as_table().into_iter().flat_map(Table::keys).find(|key| !is_known(key)) {
+        Some(key) => Err(format!("'{key}' means nothing with use = \"{text}\".")),
+        None => Ok(target),
+    }
+}
+
+fn replacement(value: &Value) -> Result<Replacement, String> {
+    let only_entry = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
+    match only_entry.map(|(key, value)| (key.as_str(), value)) {
+        None if value.as_str() == Some("skip") => Ok(Replacement::Skip),
+        Some(("skip", Value::Boolean(true))) => Ok(Replacement::Skip),
+        Some(("output", Value::String(json))) => pipeshed_expr::parse_json(json).map(Replacement::Output),
+        Some(("output", output)) => Ok(Replacement::Output(to_json(output))),
+        Some(("command", words)) => match strings(words, "command")? {
+            words if words.is_empty() => Err("'command' needs at least the program.".into()),
+            words => Ok(Replacement::Command(words)),
+        },
+        _ => Err("write \"skip\", { output = { ... } } or { command = [\"program\", \"argument\"] }.".into()),
+    }
+}
+
+fn strings(value: &Value, key: &str) -> Result<Vec<String>, String> {
+    value.clone().try_into().map_err(|_| format!("'{key}' must be an array of strings."))
+}
+
+fn to_map(table: &Table) -> Result<Map, String> {
+    let entry = |(key, value): (&String, &Value)| match expand(value) {
+        Ok(value) => Ok((key.as_str().into(), to_json(&value))),
+        Err(problem) => Err(format!("'{key}': {problem}")),
+    };
+    table.iter().map(entry).collect()
+}
+
+fn to_json(value: &Value) -> Json {
+    match value {
+        Value::String(text) => text.as_str().into(),
+        Value::Integer(int) => (*int).into(),
+        Value::Float(float) => (*float).into(),
+        Value::Boolean(flag) => (*flag).into(),
+        Value::Datetime(time) => time.to_string().into(),
+        Value::Array(items) => Json::array(items.iter().map(to_json)),
+        Value::Table(table) => Json::object(table.iter().map(|(key, item)| (key.as_str(), to_json(item)))),
+    }
+}

@@ -1,0 +1,110 @@
+//! An environment says what each linked service really is, and what runs in place of an activity.
+
+mod file;
+mod variables;
+
+use std::path::{Path, PathBuf};
+
+use pipeshed_expr::{Culture, Map, Value, same_name};
+use pipeshed_factory::LoadOptions;
+
+use crate::{Error, Result};
+
+/// The default one reaches nothing outside the machine.
+#[derive(Default)]
+pub struct Environment {
+    /// Where the file is, or would be.
+    pub path: PathBuf,
+    pub culture: Option<Culture>,
+    default_is_live: bool,
+    factory_name: Option<String>,
+    /// An entry that names an unset variable is an error only for those who use it.
+    linked_services: Vec<(String, Result<Target>)>,
+    activities: Vec<(String, Result<Replacement>)>,
+    global_parameters: Map,
+    arm_parameters: Map,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Target {
+    /// A stand-in, built from these scripts or else from `local/`.
+    Local {
+        scripts: Option<Vec<String>>,
+    },
+    Folder(PathBuf),
+    Sqlite(PathBuf),
+    /// A real service, described without its address.
+    Live(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Replacement {
+    Skip,
+    Output(Value),
+    Command(Vec<String>),
+}
+
+impl Environment {
+    /// `choice` is a file, or the name of one in the factory's `environments` folder.
+    pub fn load(factory_folder: &Path, choice: &str) -> Result<Environment> {
+        let folder = factory_folder.join("environments");
+        let is_file = choice.ends_with(".toml") || choice.contains(['/', '\\']);
+        let path = if is_file { PathBuf::from(choice) } else { folder.join(format!("{choice}.toml")) };
+        match pipeshed_factory::read_text(&path) {
+            Ok(text) => file::parse(&text, &path).map_err(|message| invalid(format!("{}: {message}", path.display()))),
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(invalid(format!("{}: {error}.", path.display())))
+            }
+            Err(_) if choice == "local" => Ok(Environment { path, ..Environment::default() }),
+            Err(_) => {
+                let files = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+                let names = Vec::from_iter(
+                    files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned())),
+                );
+                let others = names.iter().map(String::as_str).filter(|name| *name != "local").chain(["local"]);
+                Err(invalid(format!(
+                    "There is no environment {}. {}",
+                    path.display(),
+                    pipeshed_expr::suggest(choice, others)
+                )))
+            }
+        }
+    }
+
+    pub fn load_options(&self) -> LoadOptions {
+        let pairs = self.activities.iter().filter_map(|(key, _)| key.split_once('/'));
+        LoadOptions {
+            factory_name: self.factory_name.clone(),
+            arm_parameters: self.arm_parameters.clone(),
+            global_parameters: self.global_parameters.clone(),
+            supplied_services: self.linked_services.iter().map(|(name, _)| name.clone()).collect(),
+            replaced_activities: pairs.map(|(pipeline, activity)| (pipeline.to_owned(), activity.to_owned())).collect(),
+        }
+    }
+
+    pub fn replacement(&self, pipeline: &str, activity: &str) -> Option<Result<Replacement>> {
+        find(&self.activities, &format!("{pipeline}/{activity}"))
+    }
+
+    /// Whether the file says what the linked service is.
+    pub fn lists(&self, linked_service: &str) -> bool {
+        find(&self.linked_services, linked_service).is_some()
+    }
+
+    pub(crate) fn target(&self, linked_service: &str) -> Result<Target> {
+        let default = if self.default_is_live {
+            Target::Live("the live service".into())
+        } else {
+            Target::Local { scripts: None }
+        };
+        find(&self.linked_services, linked_service).unwrap_or(Ok(default))
+    }
+}
+
+fn find<T: Clone>(entries: &[(String, T)], name: &str) -> Option<T> {
+    entries.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value.clone())
+}
+
+fn invalid(message: String) -> Error {
+    Error::new("InvalidEnvironment", message)
+}

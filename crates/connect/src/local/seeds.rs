@@ -1,0 +1,52 @@
+//! Keeps the working copy of `local/storage` up to date, without undoing what runs did to it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{at, files_below};
+use crate::Result;
+
+/// A file's size and time when it was last copied.
+type Stamp = (u64, SystemTime);
+
+fn stamp(path: &Path) -> std::io::Result<Stamp> {
+    fs::metadata(path).and_then(|metadata| Ok((metadata.len(), metadata.modified()?)))
+}
+
+pub fn copy_changes(seeds: &Path, working: &Path) -> Result<()> {
+    let (root, list) = (working.join("storage"), working.join("seeded.json"));
+    // Without the list, every seed counts as new.
+    let before: BTreeMap<String, Stamp> =
+        fs::read(&list).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+    let mut now = BTreeMap::new();
+    for seed in files_below(seeds)? {
+        // Accounts ignore case, and their working folders are in lower case.
+        let mut parts = seed.strip_prefix(seeds).unwrap_or(&seed).iter();
+        let account = parts.next().unwrap_or_default().to_string_lossy().to_lowercase();
+        let relative = PathBuf::from_iter([account.as_ref()].into_iter().chain(parts));
+        let (key, current) = (relative.to_string_lossy().into_owned(), stamp(&seed).map_err(at(&seed))?);
+        if before.get(&key) != Some(&current) {
+            copy(&seed, &root.join(&relative), current.1).map_err(at(&seed))?;
+        }
+        now.insert(key, current);
+    }
+    // A seed that is gone takes its copy with it, unless a run has written to that since.
+    for (key, copied) in before.iter().filter(|(key, _)| !now.contains_key(*key)) {
+        if stamp(&root.join(key)).is_ok_and(|current| current == *copied) {
+            fs::remove_file(root.join(key)).map_err(at(&root))?;
+        }
+    }
+    if now != before {
+        fs::write(&list, serde_json::to_vec(&now).map_err(std::io::Error::from)?).map_err(at(&list))?;
+    }
+    Ok(())
+}
+
+fn copy(from: &Path, to: &Path, modified: SystemTime) -> std::io::Result<()> {
+    let mut staged = crate::store::stage(to)?;
+    std::io::copy(&mut fs::File::open(from)?, staged.as_file_mut())?;
+    staged.as_file().set_modified(modified)?;
+    Ok(staged.persist(to).map(drop)?)
+}

@@ -1,0 +1,178 @@
+//! A folder on this machine as a store. Its subfolders are the containers.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use pipeshed_formats::Source;
+use tempfile::NamedTempFile;
+
+use super::{Store, StorePath, Upload};
+use crate::{Error, Result};
+
+const STAGING_PREFIX: &str = ".pipeshed-staging-";
+/// A large file goes to disk in steps of this size while it is written, so that little is left for its commit.
+const FLUSH_BYTES: usize = 8 << 20;
+
+pub struct FolderStore {
+    root: PathBuf,
+    /// Where the user puts files, if `root` is a working copy.
+    seed: Option<PathBuf>,
+}
+
+impl FolderStore {
+    pub fn new(root: PathBuf, seed: Option<PathBuf>) -> FolderStore {
+        FolderStore { root, seed }
+    }
+
+    fn locate(&self, path: &StorePath) -> Result<PathBuf> {
+        let located = self.root.join(path.to_string());
+        self.confine(&located).map(|()| located)
+    }
+
+    /// Refuses a path that a symbolic link leads out of the root.
+    fn confine(&self, path: &Path) -> Result<()> {
+        let Ok(root) = self.root.canonicalize() else { return Ok(()) };
+        match path.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()) {
+            Some(real) if real.starts_with(&root) => Ok(()),
+            _ => Err(Error::new("InvalidPath", format!("A link leads from {} out of its store.", path.display()))),
+        }
+    }
+}
+
+impl Store for FolderStore {
+    fn describe(&self, path: &StorePath) -> String {
+        // A seed's copy is called by the name of the file that the user edits.
+        let (own, seeded) =
+            (self.root.join(path.to_string()), self.seed.as_ref().map(|seed| seed.join(path.to_string())));
+        let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+        let is_as_seeded = |seeded: &PathBuf| modified(&own) == modified(seeded);
+        seeded.filter(is_as_seeded).unwrap_or(own).display().to_string()
+    }
+
+    fn list(&self, folder: &StorePath, recursive: bool) -> Result<Option<Vec<StorePath>>> {
+        let start = self.locate(folder)?;
+        if !start.is_dir() {
+            return Ok(None);
+        }
+        let mut files = Vec::new();
+        for entry in walkdir::WalkDir::new(&start).max_depth(if recursive { usize::MAX } else { 1 }).follow_links(true)
+        {
+            let entry = entry.map_err(|error| Error::new("FileOperationFailed", error.to_string()))?;
+            if entry.path_is_symlink() {
+                self.confine(entry.path())?;
+            }
+            if entry.file_type().is_file() && !entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+                let below = entry.path().strip_prefix(&start).unwrap_or(entry.path());
+                files.push(folder.with(below.iter().map(|part| part.to_string_lossy())));
+            }
+        }
+        files.sort();
+        Ok(Some(files))
+    }
+
+    fn open(&self, path: &StorePath) -> Result<Arc<dyn Source>> {
+        let (name, located) = (self.describe(path), self.locate(path)?);
+        if !located.is_file() {
+            let was_seeded = self.seed.as_ref().is_some_and(|seed| seed.join(path.to_string()).is_file());
+            let advice = if was_seeded { " A run removed it; `pipeshed reset` brings it back." } else { "" };
+            return Err(Error::new("UserErrorSourceBlobNotExist", format!("There is no file {name}.{advice}")));
+        }
+        let opened = File::open(located).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let (size, file) = opened.map_err(|error| Error::from(error).at(&name))?;
+        Ok(Arc::new(LocalFile { name, size, file }))
+    }
+
+    fn create(&self, path: &StorePath) -> Result<Box<dyn Upload>> {
+        let target = self.locate(path)?;
+        let staged = stage(&target).map_err(|error| Error::from(error).at(target.display()))?;
+        Ok(Box::new(LocalUpload {
+            staged: BufWriter::with_capacity(128 << 10, staged),
+            target,
+            unflushed: 0,
+            flusher: None,
+        }))
+    }
+}
+
+/// A hidden file beside `target`, with the permissions that a new file there would get.
+pub fn stage(target: &Path) -> io::Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    tempfile::Builder::new().prefix(STAGING_PREFIX).make_in(folder, |path| File::create_new(path))
+}
+
+struct LocalFile {
+    name: String,
+    size: u64,
+    file: File,
+}
+
+impl Source for LocalFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        return std::os::unix::fs::FileExt::read_at(&self.file, buffer, offset);
+        #[cfg(windows)]
+        return std::os::windows::fs::FileExt::seek_read(&self.file, buffer, offset);
+    }
+}
+
+struct LocalUpload {
+    staged: BufWriter<NamedTempFile>,
+    target: PathBuf,
+    unflushed: usize,
+    flusher: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl LocalUpload {
+    /// The system reports a failed flush only once, so its result must not be lost.
+    fn await_flusher(&mut self) -> io::Result<()> {
+        self.flusher.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into())))
+    }
+
+    fn publish(mut self) -> io::Result<()> {
+        self.await_flusher()?;
+        let staged = self.staged.into_inner().map_err(io::IntoInnerError::into_error)?;
+        if let Ok(replaced) = fs::metadata(&self.target) {
+            staged.as_file().set_permissions(replaced.permissions())?;
+        }
+        staged.as_file().sync_data()?;
+        staged.persist(&self.target)?;
+        match self.target.parent() {
+            Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Write for LocalUpload {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unflushed >= FLUSH_BYTES && self.flusher.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.await_flusher()?;
+            let file = self.staged.get_ref().as_file().try_clone()?;
+            (self.unflushed, self.flusher) = (0, Some(std::thread::spawn(move || file.sync_data())));
+        }
+        self.staged.write(bytes).inspect(|count| self.unflushed += count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.staged.flush()
+    }
+}
+
+impl Upload for LocalUpload {
+    fn commit(self: Box<Self>) -> Result<()> {
+        let target = self.target.clone();
+        self.publish().map_err(|error| Error::from(error).at(target.display()))
+    }
+}
