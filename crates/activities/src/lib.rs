@@ -1,0 +1,14 @@
+//! The activities that touch the world. They know nothing of scheduling or of the journal.
+
+mod copy;
+mod dataset;
+mod execute;
+mod lookup;
+mod replacement;
+mod secrets;
+mod source;
+pub mod support;
+
+pub use dataset::{FileLocation, table_name};
+pub use execute::{Executor, Step};
+pub use secrets::Secrets;

@@ -1,0 +1,98 @@
+//! Runs one job and turns what happened into an outcome.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use pipeshed_connect::{Connections, Control, Error, Result};
+use pipeshed_expr::{Map, Value, object};
+use pipeshed_factory::{Resolved, Settings};
+use pipeshed_flow::{Failure, Finding, Job, Outcome};
+use pipeshed_formats::Notes;
+
+use crate::{Secrets, copy, lookup, replacement, support};
+
+/// An activity ends, or says when to come back, so that waiting holds no thread.
+pub enum Step {
+    Ended(Outcome),
+    Suspended { state: Value, wake_at: Timestamp },
+}
+
+#[derive(Clone)]
+pub struct Executor {
+    pub connections: Arc<Connections>,
+}
+
+/// One attempt at an activity, and what it has to report. A failed attempt reports too.
+pub(crate) struct Work<'a> {
+    pub job: &'a Job,
+    pub settings: Settings,
+    pub connections: &'a Connections,
+    pub control: &'a Control,
+    pub notes: Notes,
+    pub started: Instant,
+    pub output: Map,
+    pub summary: Option<String>,
+}
+
+impl Work<'_> {
+    pub fn dataset(&self, slot: &str) -> Result<Resolved> {
+        let dataset = Resolved::in_slot(&self.job.references, slot);
+        dataset.ok_or_else(|| Error::setting(format!("The activity names no dataset in '{slot}'.")))
+    }
+
+    pub fn report(&mut self, key: &str, value: impl Into<Value>) {
+        self.output.insert(key.into(), value.into());
+    }
+}
+
+impl Executor {
+    pub async fn execute(&self, job: Job, control: Control, secrets: Secrets) -> Step {
+        secrets.remember(&job.input);
+        secrets.remember(&job.references);
+        let connections = self.connections.clone();
+        let outcome = match connections.environment.replacement(&job.pipeline, &job.activity) {
+            Some(replacement) => replacement::run(replacement, &job, &connections.state.factory_folder, &control).await,
+            None => {
+                let work = tokio::task::spawn_blocking(move || move_data(&job, &connections, &control));
+                let crashed =
+                    |cause| Outcome::failed(Failure::new("InternalError", format!("Pipeshed crashed: {cause}")));
+                work.await.unwrap_or_else(crashed)
+            }
+        };
+        Step::Ended(secrets.protect(outcome))
+    }
+}
+
+fn move_data(job: &Job, connections: &Connections, control: &Control) -> Outcome {
+    let settings = Settings::new(job.input.clone());
+    let (notes, started) = (Notes::default(), Instant::now());
+    let mut work = Work { job, settings, connections, control, notes, started, output: Map::new(), summary: None };
+    let result = match support::first_gap(job) {
+        Some(gap) => Err(Error::unsupported(gap)),
+        None if job.type_name.eq_ignore_ascii_case("Copy") => copy::run(&mut work),
+        None => lookup::run(&mut work),
+    };
+    work.report("effectiveIntegrationRuntime", "Pipeshed");
+    work.report("executionDuration", started.elapsed().as_secs());
+    work.report("durationInQueue", object! { "integrationRuntimeQueue" => 0 });
+    let kind = if job.type_name.eq_ignore_ascii_case("Copy") { "DataMovement" } else { "PipelineActivity" };
+    work.report("billingReference", object! { "activityType" => kind, "billableDuration" => Value::array([]) });
+    let outcome = match result {
+        Ok(()) => Outcome::succeeded(Value::NULL),
+        Err(error) => {
+            Outcome::failed(Failure::new(if kind == "DataMovement" { "2200" } else { "2100" }, describe(&error)))
+        }
+    };
+    Outcome {
+        output: Some(work.output.into()),
+        findings: work.notes.take().into_iter().map(|(code, message)| Finding::new(code, message)).collect(),
+        summary: work.summary.map(Value::from),
+        ..outcome
+    }
+}
+
+/// Pipelines look for ADF's `ErrorCode=` in a message, so it is there, after the part that is for people.
+pub(crate) fn describe(error: &Error) -> String {
+    format!("{error} (ErrorCode={})", error.code)
+}

@@ -1,0 +1,130 @@
+//! Where a Copy or a Lookup reads from.
+
+mod selection;
+mod wildcard;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pipeshed_connect::database::{Database, quote_table};
+use pipeshed_connect::store::Store;
+use pipeshed_connect::{Control, Error, Result};
+use pipeshed_factory::Resolved;
+use pipeshed_formats::{self as formats, Notes, SourceReader, Table};
+
+pub use selection::SelectedFile;
+
+use crate::dataset::{self, FileLocation, Format};
+use crate::execute::Work;
+
+pub enum Source {
+    Files(Files),
+    Query(Query),
+}
+
+pub struct Files {
+    store: Arc<dyn Store>,
+    pub format: Format,
+    pub selected: Vec<SelectedFile>,
+    pub opened: AtomicU64,
+    pub bytes_read: Arc<AtomicU64>,
+    control: Control,
+    notes: Notes,
+}
+
+pub struct Query {
+    pub database: Arc<dyn Database>,
+    pub text: String,
+    /// If it reads a whole table.
+    pub table: Option<String>,
+}
+
+impl Source {
+    pub fn open(work: &Work<'_>, dataset: &Resolved) -> Result<Source> {
+        let (settings, service) = (work.settings.section("source"), dataset::linked_service(dataset)?);
+        let Some(format) = Format::of(dataset, &settings, false)? else {
+            let (text, table) = match settings.text("sqlReaderQuery").filter(|query| !query.trim().is_empty()) {
+                // Partitions only divide the work, and the stand-in reads in one piece.
+                Some(query) => (query.replace("?AdfDynamicRangePartitionCondition", "1=1"), None),
+                None => dataset::table_name(dataset)
+                    .map(|name| (format!("SELECT * FROM {}", quote_table(&name)), Some(name.to_string())))?,
+            };
+            return Ok(Source::Query(Query {
+                database: work.connections.database(&service, work.control)?,
+                text,
+                table,
+            }));
+        };
+        let store = work.connections.store(&service)?;
+        let selected = selection::select(&*store, &FileLocation::of(dataset)?, &settings.section("storeSettings"))?;
+        let (opened, bytes_read, control, notes) =
+            (AtomicU64::new(0), Arc::default(), work.control.clone(), work.notes.clone());
+        Ok(Source::Files(Files { store, format, selected, opened, bytes_read, control, notes }))
+    }
+
+    /// In a few words.
+    pub fn summary(&self) -> String {
+        match self {
+            Source::Query(query) => query.name().to_owned(),
+            Source::Files(files) => match &files.selected[..] {
+                [only] => only.path.name().to_owned(),
+                all => format!("{} files", all.len()),
+            },
+        }
+    }
+}
+
+impl Query {
+    pub fn name(&self) -> &str {
+        self.table.as_deref().unwrap_or("a query")
+    }
+}
+
+impl Files {
+    pub fn bytes(&self, file: &SelectedFile) -> Result<Arc<dyn formats::Source>> {
+        let inner = self.store.open(&file.path)?;
+        self.opened.fetch_add(1, Ordering::Relaxed);
+        Ok(Arc::new(Metered { inner, bytes_read: self.bytes_read.clone(), control: self.control.clone() }))
+    }
+
+    pub fn table(&self, file: &SelectedFile) -> Result<Table<'static>> {
+        let source = self.bytes(file)?;
+        match &self.format {
+            Format::Binary => {
+                Err(Error::setting("A Binary dataset has no rows. It can only be copied to another Binary dataset."))
+            }
+            Format::Parquet(_) => formats::parquet::read(source, &self.notes),
+            Format::Delimited(dialect) => formats::delimited::read(
+                source.clone().name(),
+                SourceReader { source, offset: 0 },
+                dialect,
+                &self.notes,
+            ),
+        }
+    }
+}
+
+/// Counts what is read, and stops reading when the activity is told to stop.
+struct Metered {
+    inner: Arc<dyn formats::Source>,
+    bytes_read: Arc<AtomicU64>,
+    control: Control,
+}
+
+impl formats::Source for Metered {
+    fn name(&self) -> &str {
+        self.inner.name()
+    }
+
+    fn size(&self) -> u64 {
+        self.inner.size()
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.control.check()?;
+        self.inner
+            .read_at(offset, buffer)
+            .inspect(|count| _ = self.bytes_read.fetch_add(*count as u64, Ordering::Relaxed))
+    }
+}
