@@ -1,1 +1,41 @@
-fn main(){}
+//! The command line.
+
+mod arguments;
+mod commands;
+mod exit;
+mod preview;
+mod project;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command, RunsCommand};
+use crate::exit::Outcome;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let Arguments { common, command } = Arguments::parse();
+    exit::conclude(dispatch(&common, command))
+}
+
+fn dispatch(common: &arguments::Common, command: Command) -> Outcome {
+    match command {
+        Command::Run(run) => commands::run::run(common, &run),
+        Command::Runs(RunsCommand::List { limit }) => commands::runs::list(common, limit),
+        Command::Runs(RunsCommand::Show { id, activity }) => commands::runs::show(common, &id, activity.as_deref()),
+        Command::Check => commands::check::check(common),
+        Command::Eval { expression: Some(expression), parameters, .. } => {
+            commands::eval::one(common, &expression, &parameters)
+        }
+        Command::Eval { .. } => commands::eval::batch(),
+        Command::Show { pipeline } => commands::show::show(common, pipeline.as_deref()),
+        Command::Sql(sql) => commands::sql::sql(common, &sql),
+        Command::Demo { name, folder } => commands::demo::demo(common, name.as_deref(), folder),
+        Command::Init => commands::init::init(common),
+        Command::Reset => commands::init::reset(common),
+    }
+}

@@ -1,0 +1,144 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Start with `pipeshed demo`, or with `pipeshed check` in your own factory's folder.
+
+Exit status: 0 success; 1 a run failed, or check found errors; 2 nothing could start.";
+
+/// Runs Azure Data Factory pipelines unchanged, on your own machine.
+#[derive(Parser)]
+#[command(name = "pipeshed", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// The factory: a folder in ADF's Git layout, or an ARM template
+    #[arg(short, long, global = true, default_value = ".", value_name = "PATH")]
+    pub factory: PathBuf,
+    /// The environment: a name in the factory's environments/ folder, or a file
+    #[arg(short, long, global = true, default_value = "local", value_name = "NAME-or-FILE")]
+    pub env: String,
+    /// Where run history and working copies live [default: .pipeshed/ in the factory's folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a pipeline
+    #[command(after_help = "Example:\n  pipeshed run LoadWarehouse -p GroupName=Sales -p 'Tables=[\"a\", \"b\"]'")]
+    Run(Run),
+    /// Look at earlier runs
+    #[command(subcommand)]
+    Runs(RunsCommand),
+    /// Find every problem in the factory, and say which pipelines run here
+    Check,
+    /// Evaluate an expression
+    #[command(after_help = "Example:\n  pipeshed eval \"@formatDateTime(addDays(utcNow(), -1), 'yyyy/MM/dd')\"")]
+    Eval {
+        /// As it stands in the JSON: @expression, or text with @{expressions}
+        #[arg(required_unless_present = "batch", allow_hyphen_values = true)]
+        expression: Option<String>,
+        /// A value for pipeline().parameters.NAME: JSON, or else text
+        #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+        parameters: Vec<(String, String)>,
+        /// Read a JSON case from each line of standard input, and answer each with a line
+        #[arg(long, conflicts_with_all = ["expression", "parameters"])]
+        batch: bool,
+    },
+    /// List the pipelines, or describe one
+    Show {
+        /// The pipeline to describe
+        pipeline: Option<String>,
+    },
+    /// Run SQL on a linked service's database, and print the last result set
+    #[command(after_help = "Example:\n  pipeshed sql Warehouse -c 'SELECT TOP 5 * FROM dwh.DimCustomer'")]
+    Sql(Sql),
+    /// Write an example factory into a folder, and run it
+    Demo {
+        /// The example [default: config-table-load]
+        name: Option<String>,
+        /// Where to write it [default: pipeshed-demo/NAME]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+    /// Give a factory its local/ folders, draft tables and an environment, and list the inputs to supply
+    Init,
+    /// Rebuild the working copies of local/, discarding what runs wrote there. History stays
+    Reset,
+}
+
+#[derive(Args, Default)]
+pub struct Run {
+    /// The pipeline's name
+    pub pipeline: String,
+    /// A parameter, read as its declared type; arrays and objects are JSON
+    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub parameters: Vec<(String, String)>,
+    /// Exit with 1 if the run does anything that would go otherwise on Azure
+    #[arg(long)]
+    pub strict: bool,
+    /// Reset the working copies of local/ first
+    #[arg(long)]
+    pub fresh: bool,
+    /// Skip waits and the pauses between retries
+    #[arg(long)]
+    pub fast: bool,
+}
+
+#[derive(Subcommand)]
+pub enum RunsCommand {
+    /// List runs, newest first
+    List {
+        /// How many [default: 20, or all with --json]
+        #[arg(short = 'n', long)]
+        limit: Option<u32>,
+    },
+    /// Show one run with its activities
+    Show {
+        /// The run's id, or the start of it
+        id: String,
+        /// Print the input, output and error of each run of this activity
+        #[arg(short, long, value_name = "NAME")]
+        activity: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Sql {
+    /// The linked service's name
+    pub linked_service: String,
+    /// The SQL to run
+    #[arg(
+        short,
+        long,
+        value_name = "TEXT",
+        required_unless_present = "script",
+        conflicts_with = "script",
+        allow_hyphen_values = true
+    )]
+    pub command: Option<String>,
+    /// A file to run, or a folder whose .sql files run in order of their paths
+    #[arg(long, value_name = "FILE-or-FOLDER")]
+    pub script: Option<PathBuf>,
+    /// A parameter of the linked service
+    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub parameters: Vec<(String, String)>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}

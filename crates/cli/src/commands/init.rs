@@ -1,0 +1,185 @@
+//! `init` and `reset`: a factory's `local/` folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pipeshed_activities::{FileLocation, table_name};
+use pipeshed_connect::database::{TableName, draft_table, quote_name};
+use pipeshed_connect::{Place, script_files};
+use pipeshed_expr::{Value, object};
+use pipeshed_factory::Settings;
+
+use crate::arguments::Common;
+use crate::exit::{Outcome, Stop};
+use crate::preview::{self, DatasetUse};
+use crate::project::Project;
+use crate::render;
+use crate::render::style::BOLD;
+
+pub fn reset(common: &Common) -> Outcome {
+    Project::load(common)?.connections.state.reset()?;
+    render::log("The working copies of local/ are as new.\n");
+    Ok(true)
+}
+
+#[derive(Default)]
+struct Plan {
+    folders: BTreeSet<PathBuf>,
+    /// By the folder of a database's scripts: each table's name and draft.
+    drafts: BTreeMap<PathBuf, BTreeMap<String, (TableName, String)>>,
+    inputs: BTreeSet<String>,
+    /// Files that a pipeline writes are no inputs.
+    outputs: BTreeSet<String>,
+}
+
+/// Nothing that exists is changed.
+pub fn init(common: &Common) -> Outcome {
+    let project = Project::load(common)?;
+    let mut plan = Plan::default();
+    for used in project.factory.pipelines.iter().flat_map(|pipeline| preview::dataset_uses(&project, pipeline)) {
+        plan.add(&project, &used)?;
+    }
+    let mut created = Vec::new();
+    for folder in plan.folders.iter().filter(|folder| !folder.exists()) {
+        fs::create_dir_all(folder).map_err(|error| Stop::Failed(format!("{}: {error}.", folder.display())))?;
+        created.push(format!("{}/", folder.display()));
+    }
+    let mut files = vec![(project.connections.environment.path.clone(), environment_text(&project))];
+    for (folder, tables) in plan.drafts {
+        let schemas = BTreeMap::from_iter(
+            tables.values().map(|(name, _)| (name.schema().to_lowercase(), quote_name(name.schema()))),
+        );
+        let schemas =
+            schemas.iter().filter(|(key, _)| *key != "dbo").map(|(_, schema)| format!("CREATE SCHEMA {schema};\nGO\n"));
+        files.extend(
+            Some(String::from_iter(schemas))
+                .filter(|text| !text.is_empty())
+                .map(|text| (folder.join("00-schemas.sql"), text)),
+        );
+        files.extend(tables.into_iter().map(|(file, (_, text))| (folder.join(file), text)));
+    }
+    for (path, text) in files.iter().filter(|(path, _)| !path.exists()) {
+        let written = fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).and_then(|()| fs::write(path, text));
+        written.map_err(|error| Stop::Failed(format!("{}: {error}.", path.display())))?;
+        created.push(path.display().to_string());
+    }
+
+    let inputs = Vec::from_iter(plan.inputs.difference(&plan.outputs).cloned());
+    if common.json {
+        let list = |texts: Vec<String>| Value::array(texts.into_iter().map(Value::from));
+        return render::print_json(&object! { "created" => list(created), "inputs" => list(inputs) }).map(|()| true);
+    }
+    let section = |title: &str, lines: &[String], or_else: &str| match lines {
+        [] => format!("{or_else}\n"),
+        _ => format!("{BOLD}{title}{BOLD:#}\n{}", render::indented(&lines.join("\n"), "  ")),
+    };
+    let (created, inputs) = (
+        section("Created", &created, "Nothing needed creating."),
+        section("To supply", &inputs, "No input is known to be missing."),
+    );
+    render::print(&format!("{created}\n{inputs}\nThen `pipeshed check` says which pipelines can run.\n")).map(|()| true)
+}
+
+impl Plan {
+    fn add(&mut self, project: &Project, used: &DatasetUse) -> Result<(), Stop> {
+        let (environment, service) = (&project.connections.environment, &used.service);
+        if project.factory.linked_services.get(service).is_none() && !environment.lists(service) {
+            self.inputs.insert(format!("the linked service '{service}', in {}", environment.path.display()));
+        }
+        match &used.place {
+            None => {
+                _ = self.inputs.insert(format!("data for the linked service '{service}': a run says where it looks"))
+            }
+            Some(Place::Folder { root, seed }) => self.add_files(seed.as_ref().unwrap_or(root), seed.is_some(), used),
+            Some(Place::Database { recipe, .. }) => {
+                if let Some(folder) = recipe.as_ref().and_then(|recipe| project.connections.state.script_folder(recipe))
+                {
+                    self.folders.insert(folder.clone());
+                    // Drafts beside the user's own scripts would clash with them.
+                    if script_files(&folder)?.is_empty() {
+                        self.add_table(project, folder, used);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_files(&mut self, root: &Path, is_seed: bool, used: &DatasetUse) {
+        let Ok(location) = FileLocation::of(&used.dataset) else { return };
+        let store = Settings::new(used.settings.clone())
+            .section(if used.is_sink { "sink" } else { "source" })
+            .section("storeSettings");
+        let folder = store
+            .text("wildcardFolderPath")
+            .and_then(|pattern| location.container.join(&pattern).ok())
+            .unwrap_or(location.folder);
+        let known = folder.parts().iter().take_while(|part| !part.contains(['@', '*', '?']));
+        if is_seed && !used.is_sink {
+            self.folders.insert(known.fold(root.to_owned(), |path, part| path.join(part)));
+        }
+        let path = root
+            .join(folder.to_string())
+            .join(store.text("wildcardFileName").or(location.file_name).unwrap_or("*".into()));
+        let is_pattern = path.to_string_lossy().contains(['@', '*', '?']);
+        let has_files = || {
+            path.parent()
+                .and_then(|folder| fs::read_dir(folder).ok())
+                .is_some_and(|mut entries| entries.next().is_some())
+        };
+        if used.is_sink {
+            self.outputs.insert(path.display().to_string());
+        } else if !(path.exists() || (is_pattern && has_files())) {
+            self.inputs.insert(path.display().to_string());
+        }
+    }
+
+    fn add_table(&mut self, project: &Project, folder: PathBuf, used: &DatasetUse) {
+        let settings = Settings::new(used.settings.clone());
+        if used.is_sink && settings.section("sink").is("tableOption", "autoCreate") {
+            return;
+        }
+        let query = settings.section("source").text("sqlReaderQuery").filter(|_| !used.is_sink);
+        let name = table_name(&used.dataset).ok().filter(|name| !name.to_string().contains('@'));
+        let schema =
+            project.factory.datasets.get(used.dataset.name()).and_then(|dataset| dataset.definition.property("schema"));
+        let columns = Settings::new(object! { "columns" => schema }).sections("columns");
+        let input = match (name, query) {
+            (Some(name), _) if !columns.is_empty() => {
+                let file = format!("{name}.sql")
+                    .to_lowercase()
+                    .replace(|each: char| !each.is_alphanumeric() && !"._- ".contains(each), "_");
+                let draft = (name.clone(), draft_table(&name, &columns));
+                self.drafts.entry(folder.clone()).or_default().entry(format!("10-{file}")).or_insert(draft);
+                (!used.is_sink).then(|| format!("rows for {name}"))
+            }
+            (_, Some(query)) => Some(format!("the tables of `{}`", render::one_line(query.trim(), 70))),
+            (Some(name), None) => Some(format!("the table {name}")),
+            (None, None) => Some(format!("the tables that dataset '{}' names in a run", used.dataset.name())),
+        };
+        self.inputs.extend(input.map(|input| format!("{}/*.sql: {input}", folder.display())));
+    }
+}
+
+fn environment_text(project: &Project) -> String {
+    let services =
+        project.factory.datasets.iter().filter_map(|dataset| dataset.linked_service()).map(|service| &*service.name);
+    let line = |name: &str| match project.factory.linked_services.get(name) {
+        Some(_) => format!("# {:?} = \"local\"\n", Value::from(name)),
+        None => format!("{:?} = \"local\"  # The factory does not define it.\n", Value::from(name)),
+    };
+    let services = BTreeMap::from_iter(services.map(|name| (name.to_lowercase(), line(name))));
+    format!(
+        "# What this factory's linked services are on this machine. Relative paths start at the factory's folder.\n\
+         default = \"local\"\n\
+         # culture = \"en-US\"  # For dates and numbers in text, where the factory names none.\n\n\
+         # \"local\" is a stand-in seeded from local/. \"file:FOLDER\" and \"sqlite:FILE\" are used in place.\n\
+         [linked-services]\n{}\n\
+         # For what Pipeshed lacks: \"skip\", {{ output = {{ ... }} }} or {{ command = [\"program\", \"argument\"] }}.\n\
+         [activities]\n\
+         # \"Pipeline/Activity\" = \"skip\"\n\n\
+         [global-parameters]\n",
+        String::from_iter(services.into_values())
+    )
+}
