@@ -1,0 +1,44 @@
+"""Compares an output file with the input, whatever the order of its rows."""
+
+from functools import cache
+from pathlib import Path
+
+import data
+import duck
+from data import Table
+from process import Failure
+
+
+def fingerprint(table: Table, relation: str) -> duck.Row:
+    """The row count, a hash of each column, and a hash of whole rows, which notices values that changed rows."""
+    names = [column.quoted for column in table.columns]
+    hashes = ", ".join(f"sum(hash({columns}))" for columns in [*names, ", ".join(names)])
+    return duck.query(f"SELECT count(*), {hashes} FROM {relation}")[0]
+
+
+@cache
+def input_fingerprint(table: Table) -> duck.Row:
+    return fingerprint(table, duck.read_csv(table))
+
+
+def schema(relation: str) -> list[str]:
+    return [f"{name} {kind}" for name, kind, *_ in duck.query(f"DESCRIBE FROM {relation}")]
+
+
+def check_file(table: Table, output: Path) -> None:
+    if output.suffix == ".csv":
+        relation = duck.read_csv(table, output)
+        found, wanted = data.header(output), [column.name for column in table.columns]
+    else:
+        relation = duck.read_parquet(output)
+        found, wanted = schema(relation), schema(duck.read_csv(table))
+    if found != wanted:
+        raise Failure(f"{output.name} has the columns {found}, not {wanted}")
+
+    rows, *hashes = fingerprint(table, relation)
+    wanted_rows, *wanted_hashes = input_fingerprint(table)
+    if rows != wanted_rows:
+        raise Failure(f"{output.name} has {rows} rows, not {wanted_rows}")
+    labels = [*(column.name for column in table.columns), "whole rows"]
+    if wrong := [label for label, got, want in zip(labels, hashes, wanted_hashes, strict=True) if got != want]:
+        raise Failure(f"{output.name} differs from the input in: {', '.join(wrong)}")

@@ -1,0 +1,78 @@
+"""Copies from one file to another."""
+
+from functools import partial
+from pathlib import Path
+
+import data
+import duck
+import peers
+from check_file import check_file
+from contest import PIPESHED, Contender, Scratch
+from data import Column, Table
+from factory import MAIN, Factory, Json, activity, reference
+
+ADF_TYPES = {
+    "smallint": "Int16",
+    "integer": "Int32",
+    "double precision": "Double",
+    "numeric": "Decimal",
+    "date": "Date",
+    "text": "String",
+}
+DATASET_TYPES = {".csv": "DelimitedText", ".parquet": "Parquet"}
+
+
+def mapping(column: Column) -> Json:
+    sink: Json = {"name": column.name, "type": ADF_TYPES[column.kind]}
+    if column.kind == "numeric":
+        sink["precision"], sink["scale"] = column.digits
+    return {"source": {"name": column.name}, "sink": sink}
+
+
+def add_copy(factory: Factory, source: Path, target: Path, **properties: object) -> None:
+    reads, writes = DATASET_TYPES[source.suffix], DATASET_TYPES[target.suffix]
+    factory.add_folder("Input", source.parent, reads)
+    factory.add_folder("Output", target.parent, writes)
+    copy = activity(
+        "Copy",
+        "Copy",
+        source={"type": f"{reads}Source", "storeSettings": {"type": "AzureBlobFSReadSettings"}},
+        sink={"type": f"{writes}Sink", "storeSettings": {"type": "AzureBlobFSWriteSettings"}},
+        **properties,
+    )
+    copy["inputs"] = [reference("Dataset", "Input", name=source.name)]
+    copy["outputs"] = [reference("Dataset", "Output", name=target.name)]
+    factory.add("pipeline", MAIN, activities=[copy])
+
+
+def contenders(
+    factory: Factory, scratch: Scratch, table: Table, source: Path, target: Path, duckdb_sql: str
+) -> list[Contender]:
+    commands = {
+        PIPESHED: factory.command("run", MAIN),
+        peers.POLARS: peers.polars(table, source, target),
+        peers.DUCKDB_PYTHON: peers.duckdb_python(duckdb_sql),
+        peers.DUCKDB_CLI: peers.duckdb_cli(duckdb_sql, scratch.root / "duckdb.sql"),
+    }
+    return [Contender(tool, command, partial(check_file, table, target)) for tool, command in commands.items()]
+
+
+def csv_to_parquet(factory: Factory, scratch: Scratch, folder: Path, *, name: str, typed: bool) -> list[Contender]:
+    table = data.large_table(folder, name)
+    target = scratch.out / f"{name}.parquet"
+    translator: Json = {"type": "TabularTranslator", "typeConversion": True}
+    if typed:
+        translator["mappings"] = [mapping(column) for column in table.columns]
+    else:
+        table = table.as_text()
+    add_copy(factory, table.csv, target, translator=translator)
+    sql = f"COPY (FROM {duck.read_csv(table)}) TO {duck.literal(target)} (FORMAT parquet, COMPRESSION snappy)"
+    return contenders(factory, scratch, table, table.csv, target, sql)
+
+
+def parquet_to_csv(factory: Factory, scratch: Scratch, folder: Path, *, name: str) -> list[Contender]:
+    table = data.large_table(folder, name)
+    target = scratch.out / f"{name}.csv"
+    add_copy(factory, table.parquet, target, translator={"type": "TabularTranslator", "typeConversion": True})
+    sql = f"COPY (FROM {duck.read_parquet(table.parquet)}) TO {duck.literal(target)} (FORMAT csv, HEADER)"
+    return contenders(factory, scratch, table, table.parquet, target, sql)

@@ -1,0 +1,128 @@
+"""Times whole `pipeshed run` processes beside Polars and DuckDB, checks what they wrote, and prints a table."""
+
+import argparse
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import contest
+import data
+import database_workloads
+import file_workloads
+import flow_workloads
+import generate
+import report
+from contest import Contender, Result, Scratch
+from factory import Factory
+
+DATA_WORKLOADS: dict[str, Callable[[Factory, Scratch, Path], list[Contender]]] = {
+    "csv-parquet-text-sales": partial(file_workloads.csv_to_parquet, name="sales", typed=False),
+    "csv-parquet-text-customers": partial(file_workloads.csv_to_parquet, name="customers", typed=False),
+    "csv-parquet-typed-sales": partial(file_workloads.csv_to_parquet, name="sales", typed=True),
+    "csv-parquet-typed-customers": partial(file_workloads.csv_to_parquet, name="customers", typed=True),
+    "parquet-csv-sales": partial(file_workloads.parquet_to_csv, name="sales"),
+    "parquet-csv-customers": partial(file_workloads.parquet_to_csv, name="customers"),
+    "csv-db-sales": database_workloads.one_typed_table,
+    "csv-db-small": database_workloads.many_small_tables,
+}
+FLOW_WORKLOADS: dict[str, Callable[[Factory], list[Contender]]] = {
+    "cold-start": partial(flow_workloads.chain, steps=1),
+    "chain-40": partial(flow_workloads.chain, steps=40),
+    "foreach-1000": partial(flow_workloads.fan_out, items=1000),
+    "foreach-100000": partial(flow_workloads.fan_out, items=100_000),
+    "children-100": partial(flow_workloads.children, runs=100),
+}
+WORKLOADS = [*DATA_WORKLOADS, *FLOW_WORKLOADS]
+
+
+def chosen_workloads(text: str) -> list[str]:
+    chosen = set()
+    for word in text.split(","):
+        matches = {name for name in WORKLOADS if name == word or name.startswith(f"{word}-")}
+        if not matches:
+            raise argparse.ArgumentTypeError(f"no workload is called {word!r}; there are {', '.join(WORKLOADS)}")
+        chosen |= matches
+    return [name for name in WORKLOADS if name in chosen]
+
+
+def resolved(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description=__doc__,
+        epilog="workloads:\n  " + "\n  ".join(WORKLOADS),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--data", type=resolved, metavar="DIR", help="your own input, laid out as bench/data.py says")
+    source.add_argument("--scale", type=float, default=1.0, metavar="S", help="multiplies the generated row counts")
+    parser.add_argument(
+        "--only",
+        type=chosen_workloads,
+        default=WORKLOADS,
+        metavar="WORKLOAD,...",
+        help="workloads, or their first words, such as csv-parquet",
+    )
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each tool (default: 5)")
+    parser.add_argument("--pipeshed", type=resolved, metavar="PATH", help="time this binary, and do not build one")
+    parser.add_argument("--json", type=resolved, metavar="FILE", help="also write every measurement here")
+    parser.add_argument("--cache", type=resolved, required=True, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.runs < 1 or not 0 < arguments.scale < math.inf:
+        parser.error("--runs and --scale must be above 0")
+    if not (arguments.pipeshed and arguments.pipeshed.is_file() and os.access(arguments.pipeshed, os.X_OK)):
+        parser.error(f"{arguments.pipeshed} is not a program")
+    if arguments.data and not (arguments.data / "manifest.json").is_file():
+        parser.error(f"{arguments.data} has no manifest.json")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"{arguments.json.parent} is not a folder")
+    return arguments
+
+
+def run_workload(name: str, arguments: argparse.Namespace) -> list[Result]:
+    print(f"Running {name}", file=sys.stderr)
+    # Not the system's temporary folder, which may be in memory, where a flush costs nothing.
+    with tempfile.TemporaryDirectory(prefix="bench-scratch-", dir=arguments.cache) as root:
+        scratch = Scratch(Path(root))
+        factory = Factory(arguments.pipeshed, scratch.factory)
+        if name in DATA_WORKLOADS:
+            contenders = DATA_WORKLOADS[name](factory, scratch, arguments.data)
+        else:
+            contenders = FLOW_WORKLOADS[name](factory)
+        return contest.hold(name, contenders, scratch, arguments.runs)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    setting = {
+        "hardware": report.hardware(arguments.cache),
+        "versions": report.versions(arguments.pipeshed),
+        "method": f"whole processes, interleaved, median of {arguments.runs} after a warm-up, every output checked",
+    }
+    if DATA_WORKLOADS.keys() & arguments.only:
+        arguments.data = arguments.data or generate.cached(arguments.cache, arguments.scale)
+        setting["data"] = data.describe(arguments.data)
+
+    workloads = [run_workload(name, arguments) for name in arguments.only]
+    print(report.markdown(setting, workloads))
+    if arguments.json:
+        arguments.json.write_text(report.as_json(setting, workloads))
+    failed = [result for results in workloads for result in results if result.failure]
+    for result in failed:
+        print(f"FAILED {result.workload}, {result.tool}: {result.failure}", file=sys.stderr)
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
