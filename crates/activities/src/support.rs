@@ -146,6 +146,10 @@ pub fn gaps<'a>(factory: &Factory, pipeline: &'a Pipeline, is_listed: &dyn Fn(&s
         for dataset in datasets.filter_map(|reference| factory.datasets.get(&reference.name)) {
             missing.extend(resource_gaps(factory, dataset, is_listed));
         }
+        // The settings of a connector that is missing altogether say nothing more.
+        if missing.iter().any(|what| what.ends_with(" dataset")) {
+            missing.retain(|what| !what.contains(" setting "));
+        }
         found.extend(missing.into_iter().map(|what| Gap { what, pipeline, activity }));
     }
     found

@@ -99,7 +99,7 @@ impl Connections {
         let Place::Database { file, name, recipe } = self.place(service, Family::Sql)? else {
             unreachable!("a SQL service is a database");
         };
-        let folder = file.parent().unwrap_or(Path::new("")).join(".");
+        let folder = std::path::absolute(&file)?.with_file_name("");
         std::fs::create_dir_all(&folder).map_err(|error| Error::from(error).at(folder.display()))?;
         let mut databases = self.databases.lock();
         let identity = file

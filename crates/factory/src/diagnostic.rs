@@ -75,6 +75,13 @@ impl Code {
     }
 }
 
+/// The expression library words its messages as clauses.
+pub(crate) fn sentence(clause: &str) -> String {
+    let mut characters = clause.chars();
+    let first = String::from_iter(characters.next().into_iter().flat_map(char::to_uppercase));
+    format!("{first}{}{}", characters.as_str(), if clause.ends_with(['.', '?']) { "" } else { "." })
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,

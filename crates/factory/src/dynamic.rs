@@ -53,7 +53,13 @@ impl Dynamic {
             Dynamic::Literal(value) => value.clone(),
             Dynamic::Expression(template, span) => template.evaluate(context).map_err(|error| {
                 let place = span.within_string(template.source(), &error.span);
-                EvaluationError { message: format!("{error}\n  at {place}\n{}", error.underlined()) }
+                EvaluationError {
+                    message: format!(
+                        "{}\nat {place}\n{}",
+                        crate::diagnostic::sentence(&error.message),
+                        error.underlined()
+                    ),
+                }
             })?,
             Dynamic::Array(items) => {
                 items.iter().map(|item| item.evaluate(context)).collect::<Result<Vec<_>, _>>()?.into()

@@ -67,6 +67,7 @@ pub struct Parameters(Vec<Parameter>);
 
 impl Parameters {
     pub(crate) fn read(properties: &Node, reader: &mut Reader) -> Parameters {
+        let declarations = reader.entries(properties, "parameters");
         let read = |(name, node): &(Arc<str>, Node)| {
             let type_name = node.text("type").unwrap_or("String");
             let kind = ParameterType::named(type_name).unwrap_or_else(|| {
@@ -79,7 +80,7 @@ impl Parameters {
             let default = default.map(|default| kind.adopt(default.to_value()));
             Parameter { name: name.clone(), kind, default, span: node.span.clone() }
         };
-        Parameters(properties.get("parameters").map_or(&[][..], Node::entries).iter().map(read).collect())
+        Parameters(declarations.iter().map(read).collect())
     }
 
     pub fn find(&self, name: &str) -> Option<&Parameter> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pipeshed_expr::{Template, Value};
 
+use crate::diagnostic::sentence;
 use crate::json::{Json, Node};
 use crate::{Code, Diagnostic, Dynamic, Span};
 
@@ -49,6 +50,14 @@ impl Reader {
             self.invalid(&found.span, format!("'{key}' must be an array."));
         }
         found.items()
+    }
+
+    pub fn entries<'a>(&mut self, node: &'a Node, key: &str) -> &'a [(Arc<str>, Node)] {
+        let Some(found) = node.get(key) else { return &[] };
+        if !matches!(found.json, Json::Object(_)) && !self.is_gap(found) {
+            self.invalid(&found.span, format!("'{key}' must be an object."));
+        }
+        found.entries()
     }
 
     pub fn flag(&mut self, node: &Node, key: &str) -> Option<bool> {
@@ -118,7 +127,8 @@ impl Reader {
             },
             Err(_) if value.is_secret() => Dynamic::Literal(value.clone()),
             Err(error) => {
-                let diagnostic = Code::ExpressionSyntax.at(&span.within_string(text, &error.span), error.message);
+                let diagnostic =
+                    Code::ExpressionSyntax.at(&span.within_string(text, &error.span), sentence(&error.message));
                 self.report(diagnostic.help("If this is meant as plain text, write '@@' for '@'."));
                 Dynamic::default()
             }

@@ -2,6 +2,7 @@
 
 use pipeshed_expr::{ProblemKind, Template, Use, Used, same_name, suggest};
 
+use crate::diagnostic::sentence;
 use crate::{
     Activity, Code, Diagnostic, Dynamic, Factory, Kind, Parameters, Pipeline, Resource, ResourceKind, Span,
     VariableType,
@@ -17,7 +18,10 @@ fn visit(dynamic: &Dynamic, found: &mut Vec<Diagnostic>, check_use: impl Fn(&Use
                 ProblemKind::WrongArgumentCount => Code::WrongArgumentCount,
                 ProblemKind::UndocumentedArgumentCount => Code::AzureLimit,
             };
-            found.push(Diagnostic { help: problem.help.clone(), ..code.at(&place(&problem.span), &problem.message) });
+            found.push(Diagnostic {
+                help: problem.help.as_deref().map(sentence),
+                ..code.at(&place(&problem.span), sentence(&problem.message))
+            });
         }
         for used in &template.uses() {
             found.extend(check_use(used).map(|(code, message, help)| code.at(&place(&used.span), message).help(help)));

@@ -9,7 +9,8 @@ mod secrets;
 
 use std::sync::Arc;
 
-use crate::{Diagnostic, Factory, Pipeline, Resource};
+use crate::json::Json;
+use crate::{Code, Definition, Diagnostic, Factory, Pipeline, Resource};
 
 impl Factory {
     /// Every problem in the factory, in order of file and place.
@@ -36,7 +37,7 @@ impl Factory {
         needs.pipelines.iter().for_each(|pipeline| self.check_pipeline(pipeline, &mut found));
         needs.resources.iter().for_each(|resource| self.check_resource(resource, &mut found));
         // A broken factory file would otherwise show only as a missing global parameter, halfway through the run.
-        if found.iter().any(|diagnostic| diagnostic.code == crate::Code::UnknownGlobalParameter) {
+        if found.iter().any(|diagnostic| diagnostic.code == Code::UnknownGlobalParameter) {
             found.extend(self.diagnostics.iter().cloned());
         }
         found.retain(|diagnostic| diagnostic.code.stops_a_run());
@@ -46,13 +47,31 @@ impl Factory {
     fn check_pipeline(&self, pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
         found.extend(pipeline.definition.diagnostics.iter().cloned());
         pipeline.references().for_each(|reference| references::check(self, reference, found));
-        expressions::check_pipeline(self, pipeline, found);
+        found.extend(pipeline.definition.knowable(|found| expressions::check_pipeline(self, pipeline, found)));
     }
 
     fn check_resource(&self, resource: &Resource, found: &mut Vec<Diagnostic>) {
         found.extend(resource.definition.diagnostics.iter().cloned());
         resource.references.iter().for_each(|reference| references::check(self, reference, found));
-        expressions::check_resource(resource, found);
+        found.extend(resource.definition.knowable(|found| expressions::check_resource(resource, found)));
+    }
+}
+
+impl Definition {
+    /// Where a template leaves the declarations to be supplied, nothing can be called undeclared.
+    fn knowable(&self, check: impl FnOnce(&mut Vec<Diagnostic>)) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        check(&mut found);
+        found.retain(|each| match each.code {
+            Code::UndeclaredParameter => !self.has_gap("parameters"),
+            Code::UndeclaredVariable => !self.has_gap("variables"),
+            _ => true,
+        });
+        found
+    }
+
+    fn has_gap(&self, key: &str) -> bool {
+        self.properties.get(key).is_some_and(|node| matches!(node.json, Json::Gap(_)))
     }
 }
 

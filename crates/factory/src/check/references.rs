@@ -25,7 +25,7 @@ pub fn check(factory: &Factory, reference: &Reference, found: &mut Vec<Diagnosti
         });
     };
     let declared = match (factory.resource(*kind, name), factory.pipelines.get(name)) {
-        _ if definition.is_unreadable || *kind == ResourceKind::DataFlow => return,
+        _ if definition.is_unreadable || definition.has_gap("parameters") || *kind == ResourceKind::DataFlow => return,
         (Some(resource), _) => &resource.parameters,
         (None, Some(pipeline)) => &pipeline.parameters,
         (None, None) => return,

@@ -159,12 +159,12 @@ fn read_json(path: &Path) -> Result<Node, Diagnostic> {
     }
 }
 
-/// What is in a folder, in a fixed order and without hidden entries.
+/// What is in a folder, in a fixed order, without hidden entries and the `~` copies that editors and tools leave.
 fn entries(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
     let walk = walkdir::WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true).sort_by_file_name();
     let visible = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        !name.starts_with('.') && name != "node_modules"
+        !name.starts_with(['.', '~']) && name != "node_modules"
     };
     walk.into_iter().filter_entry(visible).flatten().map(walkdir::DirEntry::into_path)
 }

@@ -195,6 +195,7 @@ impl PipelineReader<'_> {
 }
 
 fn read_variables(properties: &Node, reader: &mut Reader) -> Vec<Variable> {
+    let declarations = reader.entries(properties, "variables");
     let read = |(name, node): &(Arc<str>, Node)| {
         let declared = ParameterType::named(node.text("type").unwrap_or("String"));
         let kind = declared.and_then(VariableType::of).unwrap_or_else(|| {
@@ -208,7 +209,7 @@ fn read_variables(properties: &Node, reader: &mut Reader) -> Vec<Variable> {
         };
         Variable { name: name.clone(), kind, default, span: node.span.clone() }
     };
-    let variables = Vec::from_iter(properties.get("variables").map_or(&[][..], Node::entries).iter().map(read));
+    let variables = Vec::from_iter(declarations.iter().map(read));
     let needs = Vec::from_iter(variables.iter().map(|variable| {
         let mut needs = Vec::new();
         variable.default.for_each_expression(&mut |template, _| {

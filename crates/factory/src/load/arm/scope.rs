@@ -132,7 +132,12 @@ impl<'a> Scope<'a> {
             self.arguments.get(name.to_lowercase().as_str()).filter(|value| !is_secure || value.as_str() != Some(""));
         match (given, declaration.and_then(|node| node.get("defaultValue"))) {
             (Some(value), _) => Ok(value.clone().secret_if(is_secure)),
-            (None, Some(default)) => Ok(self.value(default)?.secret_if(is_secure)),
+            (None, Some(default)) => match self.value(default) {
+                Ok(value) => Ok(value.secret_if(is_secure)),
+                Err(_) if self.use_placeholders.get() => Ok(name.into()),
+                Err(Unknown::Other(_)) => Err(Unknown::Parameter(name.to_owned())),
+                Err(unknown) => Err(unknown),
+            },
             (None, None) if self.use_placeholders.get() => Ok(name.into()),
             (None, None) => Err(Unknown::Parameter(name.to_owned())),
         }
