@@ -55,23 +55,12 @@ impl Writer {
         for row in 0..batch.rows {
             let row_start = out.len();
             for (index, reader) in readers.iter().enumerate() {
-                let start = out.len();
-                let written = match reader.get(row) {
-                    Scalar::String(text) => self.protect(text.as_bytes(), &mut out),
-                    Scalar::Null => Ok(out.extend_from_slice(self.dialect.null_value.as_bytes())),
-                    value if self.has_usual_separators => Ok(write_text(&value, &rules, &mut out)),
-                    value => {
-                        write_text(&value, &rules, &mut out);
-                        let text = out.split_off(start);
-                        self.protect_if_needed(&text, &mut out)
-                    }
-                };
+                let mut written = self.cell(reader.get(row), &rules, &mut out);
                 // An empty line would be read as no row at all.
-                let written = written.and_then(|()| match self.dialect.quote {
-                    _ if out.len() > row_start || readers.len() > 1 => Ok(()),
-                    Some(quote) => Ok(out.extend([quote; 2])),
-                    None => Err(unwritable("A row of one empty value")),
-                });
+                if readers.len() == 1 && out.len() == row_start && written.is_ok() {
+                    let quote = self.dialect.quote.ok_or_else(|| unwritable("A row of one empty value"));
+                    written = quote.map(|quote| out.extend([quote; 2]));
+                }
                 written.map_err(|error| {
                     let column = &self.columns[index];
                     error.at(format!(
@@ -88,6 +77,21 @@ impl Writer {
     }
 
     #[inline(always)]
+    fn cell(&self, value: Scalar<'_>, rules: &Rules, out: &mut Vec<u8>) -> Result<()> {
+        match value {
+            Scalar::String(text) => return self.protect(text.as_bytes(), out),
+            Scalar::Null => out.extend_from_slice(self.dialect.null_value.as_bytes()),
+            value if self.has_usual_separators => write_text(&value, rules, out),
+            value => {
+                let mut text = Vec::new();
+                write_text(&value, rules, &mut text);
+                return self.protect_if_needed(&text, out);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn separate(&self, index: usize, out: &mut Vec<u8>) {
         match self.dialect.delimiter.as_bytes() {
             _ if index + 1 == self.columns.len() => out.extend_from_slice(self.dialect.row_end.written()),
@@ -100,7 +104,11 @@ impl Writer {
         let dialect = &self.dialect;
         let mut special =
             dialect.delimiter.bytes().chain(dialect.row_end.bytes()).chain(dialect.quote).chain(dialect.escape);
-        if special.any(|byte| text.contains(&byte)) { self.protect(text, out) } else { Ok(out.extend_from_slice(text)) }
+        if special.any(|byte| text.contains(&byte)) {
+            return self.protect(text, out);
+        }
+        out.extend_from_slice(text);
+        Ok(())
     }
 
     #[inline(always)]

@@ -61,7 +61,10 @@ impl Recursion {
         }
         match &self.refusal {
             Some(refusal) if lineage.is_recursive || lineage.depth > MAX_DEPTH => Err(refusal.clone()),
-            _ => Ok(self.live += usize::from(lineage.is_recursive)),
+            _ => {
+                self.live += usize::from(lineage.is_recursive);
+                Ok(())
+            }
         }
     }
 

@@ -298,7 +298,10 @@ impl Engine<'_> {
         }
         match self.gates.enter(ticket)? {
             Ok((ticket, slot)) => self.start(ticket, Some(slot)),
-            Err(pipeline) => Ok(self.driver.observer.run_queued(pipeline.name())),
+            Err(pipeline) => {
+                self.driver.observer.run_queued(pipeline.name());
+                Ok(())
+            }
         }
     }
 

@@ -1,0 +1,10 @@
+//! Drives the binary as a user does. One test program, to keep builds quick.
+
+mod check;
+mod children;
+mod commands;
+mod copy;
+mod docs;
+mod environments;
+mod loading;
+mod scratch;
