@@ -10,7 +10,7 @@ use pipeshed_factory::{Resolved, Settings};
 use pipeshed_flow::{Failure, Finding, Job, Outcome};
 use pipeshed_formats::Notes;
 
-use crate::{Secrets, copy, lookup, replacement, support};
+use crate::{Secrets, replacement, support};
 
 /// An activity ends, or says when to come back, so that waiting holds no thread.
 pub enum Step {
@@ -33,6 +33,8 @@ pub(crate) struct Work<'a> {
     pub started: Instant,
     pub output: Map,
     pub summary: Option<String>,
+    /// Set by an activity that neither succeeds nor fails now.
+    pub instead: Option<Step>,
 }
 
 impl Work<'_> {
@@ -51,45 +53,49 @@ impl Executor {
         secrets.remember(&job.input);
         secrets.remember(&job.references);
         let connections = self.connections.clone();
-        let outcome = match connections.environment.replacement(&job.pipeline, &job.activity) {
-            Some(replacement) => replacement::run(replacement, &job, &connections.state.factory_folder, &control).await,
+        let step = match connections.environment.replacement(&job.pipeline, &job.activity) {
+            Some(replacement) => {
+                Step::Ended(replacement::run(replacement, &job, &connections.state.factory_folder, &control).await)
+            }
             None => {
-                let work = tokio::task::spawn_blocking(move || move_data(&job, &connections, &control));
+                let work = tokio::task::spawn_blocking(move || attempt(&job, &connections, &control));
                 let crashed =
                     |cause| Outcome::failed(Failure::new("InternalError", format!("Pipeshed crashed: {cause}")));
-                work.await.unwrap_or_else(crashed)
+                work.await.unwrap_or_else(|cause| Step::Ended(crashed(cause)))
             }
         };
-        Step::Ended(secrets.protect(outcome))
+        match step {
+            Step::Ended(outcome) => Step::Ended(secrets.protect(outcome)),
+            Step::Suspended { state, wake_at } => Step::Suspended { state: secrets.flag(&state), wake_at },
+        }
     }
 }
 
-fn move_data(job: &Job, connections: &Connections, control: &Control) -> Outcome {
+fn attempt(job: &Job, connections: &Connections, control: &Control) -> Step {
     let settings = Settings::new(job.input.clone());
     let (notes, started) = (Notes::default(), Instant::now());
-    let mut work = Work { job, settings, connections, control, notes, started, output: Map::new(), summary: None };
-    let result = match support::first_gap(job) {
-        Some(gap) => Err(Error::unsupported(gap)),
-        None if job.type_name.eq_ignore_ascii_case("Copy") => copy::run(&mut work),
-        None => lookup::run(&mut work),
-    };
+    let mut work =
+        Work { job, settings, connections, control, notes, started, output: Map::new(), summary: None, instead: None };
+    let result = support::implementation(job).and_then(|run| run(&mut work));
+    if let Some(step) = work.instead {
+        return step;
+    }
+    let is_copy = job.type_name.eq_ignore_ascii_case("Copy");
+    let (meter, code) = if is_copy { ("DataMovement", "2200") } else { ("PipelineActivity", "2100") };
     work.report("effectiveIntegrationRuntime", "Pipeshed");
     work.report("executionDuration", started.elapsed().as_secs());
     work.report("durationInQueue", object! { "integrationRuntimeQueue" => 0 });
-    let kind = if job.type_name.eq_ignore_ascii_case("Copy") { "DataMovement" } else { "PipelineActivity" };
-    work.report("billingReference", object! { "activityType" => kind, "billableDuration" => Value::array([]) });
+    work.report("billingReference", object! { "activityType" => meter, "billableDuration" => Value::array([]) });
     let outcome = match result {
         Ok(()) => Outcome::succeeded(Value::NULL),
-        Err(error) => {
-            Outcome::failed(Failure::new(if kind == "DataMovement" { "2200" } else { "2100" }, describe(&error)))
-        }
+        Err(error) => Outcome::failed(Failure::new(code, describe(&error))),
     };
-    Outcome {
+    Step::Ended(Outcome {
         output: Some(work.output.into()),
         findings: work.notes.take().into_iter().map(|(code, message)| Finding::new(code, message)).collect(),
         summary: work.summary.map(Value::from),
         ..outcome
-    }
+    })
 }
 
 /// Pipelines look for ADF's `ErrorCode=` in a message, so it is there, after the part that is for people.

@@ -2,12 +2,15 @@
 
 mod copy;
 mod dataset;
+mod delete;
 mod execute;
 mod lookup;
+mod metadata;
 mod replacement;
 mod secrets;
 mod source;
 pub mod support;
+mod validation;
 
 pub use dataset::{FileLocation, table_name};
 pub use execute::{Executor, Step};

@@ -19,17 +19,21 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
     let first_only = work.settings.flag("firstRowOnly").map_err(Error::setting)?.unwrap_or(true);
     let source = Source::open(work, &work.dataset("typeProperties.dataset")?)?;
     work.summary = Some(source.summary());
+    let settings = work.settings.section("source");
     let mut found = Rows { first_only, columns: None, rows: Vec::new(), bytes: 0 };
     match &source {
         Source::Query(query) => {
+            if !source.extra_columns(0, &settings)?.is_empty() {
+                return Err(Error::unsupported("'additionalColumns' in a Lookup on a database"));
+            }
             query.database.run(&query.text, None, &mut found, work.control)?;
             if found.columns.is_none() {
                 return Err(Error::new("SqlInvalidDbQueryString", "The query returns no result set."));
             }
         }
         Source::Files(files) => {
-            'files: for file in &files.selected {
-                let table = files.table(file)?;
+            'files: for (part, file) in files.selected.iter().enumerate() {
+                let table = files.table(file)?.with_columns(source.extra_columns(part, &settings)?)?;
                 table.doubt.map_or(Ok(()), Err)?;
                 found.columns = Some(table.columns);
                 for batch in table.batches {

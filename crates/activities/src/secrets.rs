@@ -30,6 +30,10 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn flag(&self, value: &Value) -> Value {
+        flag(value, &Vec::from_iter(self.0.lock().iter().cloned()))
+    }
+
     pub(crate) fn protect(&self, mut outcome: Outcome) -> Outcome {
         let mut secrets = Vec::from_iter(self.0.lock().iter().cloned());
         if secrets.is_empty() {

@@ -4,26 +4,47 @@
 
 use std::sync::Arc;
 
-use pipeshed_connect::{Family, SERVICE_TYPES};
+use pipeshed_connect::{Error, Family, Result, SERVICE_TYPES};
 use pipeshed_expr::{Value, View};
 use pipeshed_factory::{Activity, Factory, Kind, Pipeline, Resolved, Resource, ResourceKind};
 use pipeshed_flow::Job;
 
-/// Paths of settings, with `.` between levels. One that ends in `.*` covers everything below it,
-/// and one with `=` only that value.
+use crate::execute::Work;
+use crate::{copy, delete, lookup, metadata, validation};
+
+/// Paths of settings, with `.` between levels. Each covers everything below it, and one with `=` only that value.
 type Known = &'static [&'static str];
 
-pub struct Supported {
-    pub type_name: &'static str,
-    pub settings: &'static [Known],
+struct Supported {
+    type_name: &'static str,
+    settings: &'static [Known],
 }
 
 const SOURCE: Known = &[
     "source.sqlReaderQuery",
+    "source.additionalColumns",
     "source.storeSettings.recursive",
     "source.storeSettings.wildcardFileName",
     "source.storeSettings.wildcardFolderPath",
+    "source.storeSettings.prefix",
+    "source.storeSettings.fileListPath",
+    "source.storeSettings.modifiedDatetimeStart",
+    "source.storeSettings.modifiedDatetimeEnd",
+    "source.storeSettings.enablePartitionDiscovery",
+    "source.storeSettings.partitionRootPath",
     "source.formatSettings.skipLineCount",
+];
+const TIME_FILTER: Known = &["storeSettings.modifiedDatetimeStart", "storeSettings.modifiedDatetimeEnd"];
+const METADATA: Known = &["dataset", "fieldList", "storeSettings.recursive", "formatSettings.skipLineCount"];
+const DELETE: Known = &[
+    "dataset",
+    "recursive",
+    "enableLogging",
+    "logStorageSettings",
+    "storeSettings.recursive",
+    "storeSettings.wildcardFileName",
+    "storeSettings.prefix",
+    "storeSettings.fileListPath",
 ];
 const SINK: Known = &[
     "sink.preCopyScript",
@@ -32,6 +53,8 @@ const SINK: Known = &[
     "sink.storeSettings.copyBehavior",
     "sink.formatSettings.fileExtension",
     "sink.formatSettings.quoteAllText",
+    "sink.formatSettings.maxRowsPerFile",
+    "sink.formatSettings.fileNamePrefix",
 ];
 const TRANSLATOR: Known = &[
     "translator.mappings.source.name",
@@ -91,7 +114,7 @@ const ANYWHERE: Known = &[
 ];
 
 /// Control flow runs these itself.
-pub const CONTROL_ACTIVITIES: Known = &[
+const CONTROL_ACTIVITIES: Known = &[
     "ForEach",
     "IfCondition",
     "Switch",
@@ -104,12 +127,33 @@ pub const CONTROL_ACTIVITIES: Known = &[
     "ExecutePipeline",
 ];
 
-pub const ACTIVITIES: &[Supported] = &[
-    Supported { type_name: "Copy", settings: &[SOURCE, SINK, TRANSLATOR] },
-    Supported { type_name: "Lookup", settings: &[&["dataset.*", "firstRowOnly"], SOURCE] },
+type Run = fn(&mut Work<'_>) -> Result<()>;
+
+const ACTIVITIES: &[(Supported, Run)] = &[
+    (
+        Supported {
+            type_name: "Copy",
+            settings: &[SOURCE, &["source.storeSettings.deleteFilesAfterCompletion"], SINK, TRANSLATOR],
+        },
+        copy::run,
+    ),
+    (Supported { type_name: "Lookup", settings: &[&["dataset", "firstRowOnly"], SOURCE] }, lookup::run),
+    (Supported { type_name: "GetMetadata", settings: &[METADATA, TIME_FILTER] }, metadata::run),
+    (Supported { type_name: "Delete", settings: &[DELETE, TIME_FILTER] }, delete::run),
+    (
+        Supported {
+            type_name: "Validation",
+            settings: &[&["dataset", "timeout", "sleep", "minimumSize", "childItems"]],
+        },
+        validation::run,
+    ),
 ];
 
-pub const DATASETS: &[(Supported, Family)] = &[
+fn find<'a, T>(table: &'a [(Supported, T)], type_name: &str) -> Option<&'a (Supported, T)> {
+    table.iter().find(|(known, _)| known.type_name.eq_ignore_ascii_case(type_name))
+}
+
+const DATASETS: &[(Supported, Family)] = &[
     (Supported { type_name: "DelimitedText", settings: &[LOCATION, TEXT] }, Family::Files),
     (Supported { type_name: "Parquet", settings: &[LOCATION, &["compressionCodec"]] }, Family::Files),
     (Supported { type_name: "Binary", settings: &[LOCATION] }, Family::Files),
@@ -120,7 +164,7 @@ pub const DATASETS: &[(Supported, Family)] = &[
 ];
 
 pub fn dataset_family(type_name: &str) -> Option<Family> {
-    DATASETS.iter().find(|(dataset, _)| dataset.type_name.eq_ignore_ascii_case(type_name)).map(|(_, family)| *family)
+    find(DATASETS, type_name).map(|(_, family)| *family)
 }
 
 /// Something that an activity needs and Pipeshed lacks.
@@ -140,7 +184,7 @@ pub fn gaps<'a>(factory: &Factory, pipeline: &'a Pipeline, is_listed: &dyn Fn(&s
         }
         let settings = task.settings.outline();
         let mut missing = activity_gaps(&activity.type_name, &settings.get("typeProperties").unwrap_or_default());
-        let is_supported = ACTIVITIES.iter().any(|known| known.type_name.eq_ignore_ascii_case(&activity.type_name));
+        let is_supported = find(ACTIVITIES, &activity.type_name).is_some();
         let datasets =
             task.references.iter().filter(|reference| reference.kind == ResourceKind::Dataset && is_supported);
         for dataset in datasets.filter_map(|reference| factory.datasets.get(&reference.name)) {
@@ -170,27 +214,26 @@ fn resource_gaps(factory: &Factory, dataset: &Arc<Resource>, is_listed: &dyn Fn(
         .collect()
 }
 
-/// The same test on a job's real values, which shows what an expression hid before the run.
-pub(crate) fn first_gap(job: &Job) -> Option<String> {
-    let datasets = ["typeProperties.dataset", "inputs.0", "outputs.0"]
-        .into_iter()
-        .filter_map(|slot| Resolved::in_slot(&job.references, slot));
+/// What runs a job. The same test is made again on its real values, which an expression may have hidden.
+pub(crate) fn implementation(job: &Job) -> Result<Run> {
+    let slots = ["typeProperties.dataset", "inputs.0", "outputs.0"];
+    let datasets = slots.into_iter().filter_map(|slot| Resolved::in_slot(&job.references, slot));
     let of_datasets = datasets.flat_map(|dataset| dataset_gaps(dataset.type_name(), dataset.type_properties().value()));
-    activity_gaps(&job.type_name, &job.input).into_iter().chain(of_datasets).next().map(|gap| format!("the {gap}"))
+    let gap = activity_gaps(&job.type_name, &job.input).into_iter().chain(of_datasets).next();
+    match find(ACTIVITIES, &job.type_name) {
+        Some((_, run)) if gap.is_none() => Ok(*run),
+        _ => Err(Error::unsupported(format!("the {}", gap.unwrap_or_default()))),
+    }
 }
 
 fn activity_gaps(type_name: &str, settings: &Value) -> Vec<String> {
-    match ACTIVITIES.iter().find(|known| known.type_name.eq_ignore_ascii_case(type_name)) {
-        Some(supported) => supported.unknown_settings(settings),
-        None => vec![format!("{type_name} activity")],
-    }
+    find(ACTIVITIES, type_name)
+        .map_or_else(|| vec![format!("{type_name} activity")], |(known, _)| known.unknown_settings(settings))
 }
 
 fn dataset_gaps(type_name: &str, settings: &Value) -> Vec<String> {
-    match DATASETS.iter().find(|(known, _)| known.type_name.eq_ignore_ascii_case(type_name)) {
-        Some((supported, _)) => supported.unknown_settings(settings),
-        None => vec![format!("{type_name} dataset")],
-    }
+    find(DATASETS, type_name)
+        .map_or_else(|| vec![format!("{type_name} dataset")], |(known, _)| known.unknown_settings(settings))
 }
 
 impl Supported {
@@ -211,7 +254,7 @@ impl Supported {
                 continue;
             };
             match (rest.strip_prefix('='), value.as_str()) {
-                _ if rest.is_empty() || rest == ".*" => return,
+                _ if rest.is_empty() => return,
                 (Some(choice), Some(text)) if text.eq_ignore_ascii_case(choice) || text.contains('@') => return,
                 (choice, _) => {
                     (has_children, has_choices) =
@@ -250,7 +293,7 @@ fn is_set(value: &Value) -> bool {
 pub fn to_markdown() -> String {
     let code = |names: &mut dyn Iterator<Item = &str>| Vec::from_iter(names.map(|name| format!("`{name}`"))).join(", ");
     let row = |each: &Supported| {
-        let settings = code(&mut each.settings.iter().copied().flatten().map(|path| path.trim_end_matches(".*")));
+        let settings = code(&mut each.settings.iter().copied().flatten().copied());
         format!("| `{}` | {settings} |\n", each.type_name)
     };
     let services = |family| code(&mut SERVICE_TYPES.iter().filter(|(_, own)| *own == family).map(|(name, _)| *name));
@@ -260,7 +303,7 @@ pub fn to_markdown() -> String {
          These are accepted at any level. They describe a column, or tune how Azure does the work: {}.\n\n\
          ## Linked services\n\n| Linked service | Runs on |\n|---|---|\n| {} | A folder |\n| {} | The [SQL stand-in](sql.md) |\n",
         code(&mut CONTROL_ACTIVITIES.iter().copied()),
-        String::from_iter(ACTIVITIES.iter().map(row)),
+        String::from_iter(ACTIVITIES.iter().map(|(activity, _)| row(activity))),
         String::from_iter(DATASETS.iter().map(|(dataset, _)| row(dataset))),
         code(&mut ANYWHERE.iter().copied()),
         services(Family::Files),

@@ -25,4 +25,4 @@ pub use pipeline::{
 pub use reference::{Reference, ResourceKind};
 pub use resolve::{Resolved, Settings};
 pub use resource::{Definition, Resource};
-pub use source::{SourceFile, Span, read_text};
+pub use source::{SourceFile, Span, decode_text, read_text};

@@ -7,8 +7,11 @@ use std::{fmt, fs, io};
 
 /// A file that a person saved: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let bytes = fs::read(path)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    decode_text(&fs::read(path)?)
+}
+
+pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8")),
     }

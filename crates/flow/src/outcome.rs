@@ -94,7 +94,7 @@ impl Outcome {
         Outcome { error: Some(failure), ..Outcome::bare(Status::Failed) }
     }
 
-    pub(crate) fn timed_out(message: &str) -> Outcome {
+    pub fn timed_out(message: &str) -> Outcome {
         Outcome { status: Status::TimedOut, ..Outcome::failed(Failure::new("ActionTimedOut", message)) }
     }
 }

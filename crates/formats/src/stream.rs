@@ -82,30 +82,35 @@ impl<'a, T: Send + 'static> Stream<'a, T> {
 
     /// Does the work in parallel and hands the results over in order. The first error in that order ends it.
     pub fn drain(self, mut consume: impl FnMut(T) -> Result<()>) -> Result<()> {
-        let mut source = self.peekable();
-        let Some(first) = source.next().transpose()? else { return Ok(()) };
-        if source.peek().is_none() {
-            return consume(first.run()?);
-        }
-        let mut source = std::iter::once(Ok(first)).chain(source).fuse();
-        let most = 2 * rayon::current_num_threads();
+        self.results().try_for_each(|result| consume(result?))
+    }
+
+    /// As [`Stream::drain`], for a consumer that pulls. It must stop at the first error.
+    pub fn results(self) -> impl Iterator<Item = Result<T>> {
+        let mut source = self.fuse().peekable();
         let mut under_way = VecDeque::new();
-        let mut weight = 0;
-        let mut has_failed = false;
-        loop {
-            while !has_failed && under_way.len() < most && weight < WINDOW_BYTES {
+        let (mut weight, mut has_failed) = (0, false);
+        std::iter::from_fn(move || {
+            while !has_failed
+                && weight < WINDOW_BYTES
+                && (under_way.is_empty() || under_way.len() < 2 * rayon::current_num_threads())
+            {
                 let Some(work) = source.next() else { break };
                 has_failed = work.is_err();
                 let work = work.unwrap_or_else(|error| Work::new(0, || Err(error)));
+                // A small file is one piece, and not worth a thread.
+                if under_way.is_empty() && (has_failed || source.peek().is_none()) {
+                    return Some(work.run());
+                }
                 let (sender, receiver) = mpsc::sync_channel(1);
                 weight += work.weight;
                 under_way.push_back((work.weight, receiver));
                 // A panic drops the sender, and so fails this copy and not the process.
                 rayon::spawn(move || drop(catch_unwind(AssertUnwindSafe(|| sender.send(work.run())))));
             }
-            let Some((done, receiver)) = under_way.pop_front() else { return Ok(()) };
-            consume(receiver.recv().map_err(|_| Error::new("InternalError", "A worker thread crashed."))??)?;
+            let (done, receiver) = under_way.pop_front()?;
             weight -= done;
-        }
+            Some(receiver.recv().unwrap_or_else(|_| Err(Error::new("InternalError", "A worker thread crashed."))))
+        })
     }
 }

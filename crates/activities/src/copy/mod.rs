@@ -1,5 +1,6 @@
 //! Copy. Any source gives tables of Arrow batches, a projection maps and converts them, and any sink takes them.
 
+mod naming;
 mod to_files;
 mod to_table;
 mod translator;
@@ -8,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use pipeshed_connect::database::stream_query;
-use pipeshed_connect::{Control, Result};
+use pipeshed_connect::{Control, Error, Result};
 use pipeshed_expr::{Value, object};
-use pipeshed_factory::Resolved;
+use pipeshed_factory::{Resolved, Settings};
 use pipeshed_formats::{Batch, Column, Notes, Projection, Stream, Table, Target};
 
 use self::translator::Translator;
@@ -21,6 +22,7 @@ use crate::source::Source;
 /// A copy under way.
 struct Transfer {
     source: Source,
+    source_settings: Settings,
     translator: Translator,
     control: Control,
     notes: Notes,
@@ -46,8 +48,20 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
         let translator =
             Translator::read(&work.settings.section("translator"), work.connections.environment.culture.clone())?;
         let (source, control, notes) = (Source::open(work, &from)?, work.control.clone(), work.notes.clone());
-        let transfer = transfer.insert(Transfer { source, translator, control, notes, values_read: Arc::default() });
-        match Format::of(&to, &work.settings.section("sink"), true)? {
+        let transfer = transfer.insert(Transfer {
+            source,
+            source_settings: work.settings.section("source"),
+            translator,
+            control,
+            notes,
+            values_read: Arc::default(),
+        });
+        let format = Format::of(&to, &work.settings.section("sink"), true)?;
+        if transfer.moves_files()? && !matches!(format, Some(Format::Binary)) {
+            let code = "DeleteFilesAfterCompletionNotSupportedForNonDirectBinaryCopy";
+            return Err(Error::new(code, "'deleteFilesAfterCompletion' needs Binary datasets on both sides."));
+        }
+        match format {
             Some(format) => to_files::copy(work, transfer, &to, &format, &mut written),
             None => to_table::copy(work, transfer, &to, &mut written),
         }
@@ -96,6 +110,11 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
 }
 
 impl Transfer {
+    fn moves_files(&self) -> Result<bool> {
+        let flag = self.source_settings.section("storeSettings").flag("deleteFilesAfterCompletion");
+        Ok(flag.map_err(Error::setting)? == Some(true))
+    }
+
     /// A file each, or one for a query.
     fn part_count(&self) -> usize {
         if let Source::Files(files) = &self.source { files.selected.len() } else { 1 }
@@ -103,13 +122,19 @@ impl Transfer {
 
     /// The parts that have columns, each opened when it is reached.
     fn tables(&self, parts: std::ops::Range<usize>) -> impl Iterator<Item = Result<Table<'static>>> {
-        let open = |part: usize| match &self.source {
+        let open = move |part: usize| match &self.source {
             Source::Files(files) => files.table(&files.selected[part]),
             Source::Query(query) => {
                 stream_query(query.database.clone(), query.text.clone(), query.name().into(), &self.control)
             }
         };
-        parts.map(open).filter(|table| !table.as_ref().is_ok_and(|table| table.columns.is_empty()))
+        parts
+            .map(move |part| self.complete(part, open(part)?))
+            .filter(|table| !table.as_ref().is_ok_and(|table| table.columns.is_empty()))
+    }
+
+    fn complete(&self, part: usize, table: Table<'static>) -> Result<Table<'static>> {
+        table.with_columns(self.source.extra_columns(part, &self.source_settings)?)
     }
 
     fn plan(&self, table: &Table<'_>, target: Target<'_>) -> Result<Projection> {

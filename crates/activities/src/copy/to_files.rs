@@ -1,20 +1,25 @@
 //! A copy into files. Each appears whole or not at all.
 
-use std::collections::HashSet;
 use std::io::{self, BufReader, Write};
 use std::ops::Range;
 
-use pipeshed_connect::store::{StorePath, Upload};
+use pipeshed_connect::store::{Store, StorePath, Upload};
 use pipeshed_connect::{Error, Result};
-use pipeshed_factory::{Resolved, Settings};
-use pipeshed_formats::{Column, SourceReader, Stream, Target, delimited, parquet};
+use pipeshed_factory::Resolved;
+use pipeshed_formats::{Batch, Column, SourceReader, Splitter, Stream, Target, delimited, parquet};
 use pipeshed_scalar::Type;
-use uuid::Uuid;
 
-use super::{Transfer, Written};
+use super::{Transfer, Written, naming};
 use crate::dataset::{self, FileLocation, Format};
 use crate::execute::Work;
-use crate::source::{SelectedFile, Source};
+use crate::source::{Files, Source};
+
+struct FileSink<'a> {
+    transfer: &'a Transfer,
+    store: &'a dyn Store,
+    format: &'a Format,
+    written: &'a mut Written,
+}
 
 pub(super) fn copy(
     work: &mut Work<'_>,
@@ -24,136 +29,115 @@ pub(super) fn copy(
     written: &mut Written,
 ) -> Result<()> {
     let (store, location) = (work.connections.store(&dataset::linked_service(sink)?)?, FileLocation::of(sink)?);
-    let outputs = name_outputs(work, transfer, &location, format)?;
-    let shown = if let [(only, _)] = &outputs[..] { only.name().to_owned() } else { format!("{}/", location.folder) };
+    let outputs = naming::name_outputs(work, transfer, &location, format)?;
+    naming::check_sources_survive(transfer, &*store, &outputs)?;
+    let shown = if let [(only, _)] = &outputs[..] { only.to_string() } else { format!("{}/", location.folder) };
     work.summary = Some(format!("{} → {shown}", transfer.source.summary()));
-    let is_unparsed = outputs.iter().all(|(_, parts)| parts.len() == 1) && passes_through(transfer, format);
-    if !is_unparsed && matches!(format, Format::Binary) {
+
+    let settings = work.settings.section("sink").section("formatSettings");
+    let most_rows = settings.count("maxRowsPerFile").map_err(Error::setting)?.filter(|rows| *rows > 0);
+    let is_one_for_one = outputs.iter().all(|(_, parts)| parts.len() == 1) && most_rows.is_none();
+    let unparsed = passed_through(transfer, format)?.filter(|_| is_one_for_one);
+    if unparsed.is_none() && matches!(format, Format::Binary) {
         return Err(Error::setting(
-            "A Binary sink takes only Binary files, one for one: they cannot be merged or given one name.",
+            "A Binary sink takes only Binary files, one for one: they cannot be merged, split or given one name.",
         ));
     }
-    if !is_unparsed && work.settings.section("sink").section("formatSettings").flag("quoteAllText") == Ok(Some(false)) {
+    if unparsed.is_none() && settings.flag("quoteAllText") == Ok(Some(false)) {
         let message =
             "'quoteAllText' cannot be false, on Azure either. For text without quotes, make 'quoteChar' empty.";
         return Err(Error::new("DelimitedTextInvalidSettings", message));
     }
-    (written.files, written.rows) = (Some(0), (!is_unparsed).then_some(0));
-    for (path, parts) in outputs {
-        let mut upload = Counted { upload: store.create(&path)?, bytes: 0 };
-        let rows = match &transfer.source {
-            Source::Files(files) if is_unparsed => {
-                let reader = SourceReader { source: files.bytes(&files.selected[parts.start])?, offset: 0 };
-                io::copy(&mut BufReader::with_capacity(1 << 20, reader), &mut upload).map(|_| 0)?
-            }
-            _ => write_rows(transfer, parts, format, &mut upload)?,
-        };
-        work.control.check()?;
-        upload.upload.commit()?;
-        written.bytes += upload.bytes;
-        written.files = written.files.map(|files| files + 1);
-        written.rows = written.rows.map(|earlier| earlier + rows);
-    }
-    Ok(())
+    (written.files, written.rows) = (Some(0), unparsed.is_none().then_some(0));
+    let mut sink = FileSink { transfer, store: &*store, format, written };
+    outputs.into_iter().try_for_each(|(path, parts)| match unparsed {
+        Some(files) => sink.copy_bytes(files, parts.start, &path),
+        None => sink.copy_rows(parts, &path, most_rows),
+    })
 }
 
-fn passes_through(transfer: &Transfer, sink: &Format) -> bool {
-    match (&transfer.source, sink) {
-        (Source::Files(files), Format::Binary) => matches!(files.format, Format::Binary),
-        (Source::Files(files), Format::Delimited(written)) => {
-            matches!(&files.format, Format::Delimited(read) if read == written)
-                && transfer.translator.mappings.is_empty()
+/// The source, if its bytes are what the sink wants.
+fn passed_through<'a>(transfer: &'a Transfer, sink: &Format) -> Result<Option<&'a Files>> {
+    let Source::Files(files) = &transfer.source else { return Ok(None) };
+    let mut is_same = match (&files.format, sink) {
+        (Format::Binary, Format::Binary) => return Ok(Some(files)),
+        (Format::Delimited(read), Format::Delimited(written)) => {
+            read == written && transfer.translator.mappings.is_empty()
         }
         _ => false,
+    };
+    for part in 0..files.selected.len() {
+        is_same &= transfer.source.extra_columns(part, &transfer.source_settings)?.is_empty();
     }
+    Ok(is_same.then_some(files))
 }
 
-/// The first part fixes the columns, and each later one is matched to them by its own names.
-fn write_rows(transfer: &Transfer, parts: Range<usize>, format: &Format, out: &mut Counted) -> Result<u64> {
-    let mut tables = transfer.tables(parts);
-    let (first_name, columns, first) = match tables.next().transpose()? {
-        Some(table) => {
-            let (name, is_text) = (table.name.clone(), matches!(format, Format::Delimited(_)));
-            let (columns, batches) = transfer.project(table, if is_text { Target::NewText } else { Target::New })?;
-            (name, columns, Some(Ok(batches)))
-        }
-        None => {
-            let named = transfer
-                .translator
-                .mappings
-                .iter()
-                .filter_map(|mapping| Some((mapping.sink.name.as_deref()?, mapping.sink.kind)));
-            ("".into(), named.map(|(name, kind)| Column::new(name, kind.unwrap_or(Type::String))).collect(), None)
-        }
-    };
-    let later =
-        tables.map(|table| Ok(transfer.project(table?, Target::All { name: &first_name, columns: &columns })?.1));
-    let batches = Stream::concat(first.into_iter().chain(later));
-    match format {
-        Format::Delimited(dialect) => delimited::write(&columns, batches, dialect, out),
-        Format::Parquet(codec) => parquet::write(&columns, batches, *codec, &transfer.notes, out),
-        Format::Binary => unreachable!("binary files are not parsed"),
+impl FileSink<'_> {
+    /// `fill` gives the number of rows.
+    fn write(&mut self, path: &StorePath, fill: impl FnOnce(&mut Counted) -> Result<u64>) -> Result<()> {
+        let mut upload = Counted { upload: self.store.create(path)?, bytes: 0 };
+        let rows = fill(&mut upload)?;
+        self.transfer.control.check()?;
+        upload.upload.commit()?;
+        let written = &mut *self.written;
+        (written.files, written.rows) =
+            (written.files.map(|files| files + 1), written.rows.map(|earlier| earlier + rows));
+        written.bytes += upload.bytes;
+        Ok(())
     }
-}
 
-/// Each file to write, with the source's parts that go into it.
-fn name_outputs(
-    work: &Work<'_>,
-    transfer: &Transfer,
-    location: &FileLocation,
-    format: &Format,
-) -> Result<Vec<(StorePath, Range<usize>)>> {
-    let settings = work.settings.section("sink");
-    let (store_settings, extension) = (settings.section("storeSettings"), extension(&settings, format));
-    let behaviours = ["PreserveHierarchy", "FlattenHierarchy", "MergeFiles"];
-    if store_settings.text("copyBehavior").is_some()
-        && !behaviours.iter().any(|each| store_settings.is("copyBehavior", each))
-    {
-        return Err(Error::setting(format!("'copyBehavior' must be one of {}.", behaviours.join(", "))));
-    }
-    if location.folder.parts().iter().chain(&location.file_name).any(|part| part.contains('*')) {
-        return Err(Error::new("WildcardPathSinkNotSupported", "A sink's path may not hold a wildcard."));
-    }
-    let generated = || format!("data_{}_{}{extension}", work.job.activity_run_id, Uuid::new_v4());
-    let all_in = |name: &str| Ok(vec![(location.folder.join(name)?, 0..transfer.part_count())]);
-    let files = match (&transfer.source, &location.file_name) {
-        (Source::Files(files), _) if files.selected.is_empty() => return Ok(Vec::new()),
-        (_, Some(name)) => return all_in(name),
-        (Source::Query(query), None) => {
-            return all_in(
-                &query.table.as_ref().map_or_else(generated, |table| table.replace(['/', '\\'], "_") + &extension),
-            );
+    fn copy_bytes(&mut self, files: &Files, part: usize, path: &StorePath) -> Result<()> {
+        let file = &files.selected[part];
+        let before = if self.transfer.moves_files()? { files.store.find(&file.path)? } else { None };
+        let source = files.bytes(file)?;
+        let mut reader =
+            BufReader::with_capacity(source.size().clamp(1, 1 << 20) as usize, SourceReader { source, offset: 0 });
+        self.write(path, |out| Ok(io::copy(&mut reader, out).map(|_| 0)?))?;
+        // Only now is the copy durable. A file that is still being written has rows that the copy lacks.
+        match (before, || files.store.find(&file.path)) {
+            (Some(before), now) if now()?.is_none_or(|now| now == before) => files.store.delete(&before).map(drop),
+            (Some(_), _) => {
+                let message =
+                    format!("{} changed while it was copied, so it was not deleted.", files.store.describe(&file.path));
+                Err(Error::new("SourceFileChanged", message))
+            }
+            (None, _) => Ok(()),
         }
-        _ if store_settings.is("copyBehavior", "MergeFiles") => return all_in(&generated()),
-        (Source::Files(files), None) => files,
-    };
-    let keeps_name = std::mem::discriminant(&files.format) == std::mem::discriminant(format);
-    let mut taken = HashSet::new();
-    let output = |(index, file): (usize, &SelectedFile)| {
-        let mut relative = if store_settings.is("copyBehavior", "FlattenHierarchy") {
-            vec![generated()]
-        } else {
-            file.relative.clone()
+    }
+
+    /// The first part fixes the columns, and each later one is matched to them by its own names.
+    fn copy_rows(&mut self, parts: Range<usize>, path: &StorePath, most_rows: Option<u64>) -> Result<()> {
+        let (transfer, format) = (self.transfer, self.format);
+        let mut tables = transfer.tables(parts);
+        let (first_name, columns, first) = match tables.next().transpose()? {
+            Some(table) => {
+                let (name, is_text) = (table.name.clone(), matches!(format, Format::Delimited(_)));
+                let (columns, batches) =
+                    transfer.project(table, if is_text { Target::NewText } else { Target::New })?;
+                (name, columns, Some(Ok(batches)))
+            }
+            None => {
+                let sinks = transfer.translator.mappings.iter().map(|mapping| &mapping.sink);
+                let columns = sinks
+                    .filter_map(|sink| Some(Column::new(sink.name.as_deref()?, sink.kind.unwrap_or(Type::String))));
+                ("".into(), columns.collect(), None)
+            }
         };
-        if let Some(name) = relative.last_mut().filter(|name| !keeps_name && !name.ends_with(&extension)) {
-            *name = format!("{}{extension}", name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem));
+        let later =
+            tables.map(|table| Ok(transfer.project(table?, Target::All { name: &first_name, columns: &columns })?.1));
+        let batches = Stream::concat(first.into_iter().chain(later));
+        let encode = |batches: Stream<'_, Batch>, out: &mut Counted| match format {
+            Format::Delimited(dialect) => delimited::write(&columns, batches, dialect, out),
+            Format::Parquet(codec) => parquet::write(&columns, batches, *codec, &transfer.notes, out),
+            Format::Binary => unreachable!("binary files are not parsed"),
+        };
+        let Some(most_rows) = most_rows else { return self.write(path, |out| encode(batches, out)) };
+        let (mut splitter, mut number) = (Splitter::new(batches), 0);
+        while splitter.has_rows()? || number == 0 {
+            self.write(&naming::numbered(path, number), |out| encode(splitter.take(most_rows as usize), out))?;
+            number += 1;
         }
-        let path = location.folder.with(relative);
-        match taken.insert(path.to_string()) {
-            true => Ok((path, index..index + 1)),
-            false => Err(Error::setting(format!("Two source files would both be written to {path}."))),
-        }
-    };
-    files.selected.iter().enumerate().map(output).collect()
-}
-
-fn extension(sink: &Settings, format: &Format) -> String {
-    match format {
-        Format::Binary => String::new(),
-        Format::Parquet(_) => ".parquet".into(),
-        Format::Delimited(_) => {
-            sink.section("formatSettings").text("fileExtension").unwrap_or(".txt".into()).replace(['/', '\\'], "_")
-        }
+        Ok(())
     }
 }
 

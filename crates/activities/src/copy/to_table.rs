@@ -30,7 +30,7 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved, wr
     if let Some(script) = settings.text("preCopyScript") {
         load.run(&script, &mut ()).map_err(|error| error.at("preCopyScript"))?;
     }
-    let first = first.or(own_query.map(|query| set_aside(query, &mut *load)).transpose()?);
+    let first = first.or(own_query.map(|query| transfer.complete(0, set_aside(query, &mut *load)?)).transpose()?);
     let mut existing = load.columns(&name)?;
     if let (None, Some(first), true) = (&existing, &first, settings.is("tableOption", "autoCreate")) {
         load.create(&name, &transfer.plan(first, Target::New)?.columns)?;

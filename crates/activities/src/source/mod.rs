@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use pipeshed_connect::database::{Database, quote_table};
 use pipeshed_connect::store::Store;
 use pipeshed_connect::{Control, Error, Result};
-use pipeshed_factory::Resolved;
-use pipeshed_formats::{self as formats, Notes, SourceReader, Table};
+use pipeshed_factory::{Resolved, Settings};
+use pipeshed_formats::{self as formats, Extra, Notes, SourceReader, Table};
 
-pub use selection::SelectedFile;
+pub use selection::{SelectedFile, Selector};
 
 use crate::dataset::{self, FileLocation, Format};
 use crate::execute::Work;
@@ -24,7 +24,7 @@ pub enum Source {
 }
 
 pub struct Files {
-    store: Arc<dyn Store>,
+    pub store: Arc<dyn Store>,
     pub format: Format,
     pub selected: Vec<SelectedFile>,
     pub opened: AtomicU64,
@@ -57,10 +57,39 @@ impl Source {
             }));
         };
         let store = work.connections.store(&service)?;
-        let selected = selection::select(&*store, &FileLocation::of(dataset)?, &settings.section("storeSettings"))?;
+        let selected =
+            Selector::new(&*store, FileLocation::of(dataset)?, settings.section("storeSettings"))?.for_reading()?;
         let (opened, bytes_read, control, notes) =
             (AtomicU64::new(0), Arc::default(), work.control.clone(), work.notes.clone());
         Ok(Source::Files(Files { store, format, selected, opened, bytes_read, control, notes }))
+    }
+
+    /// The columns that a part gets on top of its own: its partitions, then `additionalColumns`.
+    pub fn extra_columns(&self, part: usize, settings: &Settings) -> Result<Vec<(String, Extra)>> {
+        let file = if let Source::Files(files) = self { Some(&files.selected[part]) } else { None };
+        let partitions = file
+            .iter()
+            .flat_map(|file| &file.partitions)
+            .map(|(name, value)| Ok((name.clone(), Extra::Text(value.clone()))));
+        let additional = |column: &Settings| {
+            let name =
+                column.text("name").ok_or_else(|| Error::setting("Each of 'additionalColumns' needs a 'name'."))?;
+            let extra = match (column.raw_text("value"), file) {
+                (Some(value), Some(file)) if value == "$$FILEPATH" => Extra::Text(Some(file.in_dataset.clone())),
+                (Some(value), None) if value == "$$FILEPATH" => {
+                    return Err(Error::setting("$$FILEPATH needs a source of files."));
+                }
+                (Some(ref value), _) if let Some(other) = value.strip_prefix("$$COLUMN:") => {
+                    Extra::Copy(other.to_owned())
+                }
+                (value, _) => Extra::Text(value),
+            };
+            Ok((name, extra))
+        };
+        if settings.get("additionalColumns").is_some_and(|list| list.as_array().is_none()) {
+            return Err(Error::setting("'additionalColumns' must be an array."));
+        }
+        partitions.chain(settings.sections("additionalColumns").iter().map(additional)).collect()
     }
 
     /// In a few words.
@@ -89,18 +118,18 @@ impl Files {
     }
 
     pub fn table(&self, file: &SelectedFile) -> Result<Table<'static>> {
-        let source = self.bytes(file)?;
-        match &self.format {
-            Format::Binary => {
-                Err(Error::setting("A Binary dataset has no rows. It can only be copied to another Binary dataset."))
-            }
-            Format::Parquet(_) => formats::parquet::read(source, &self.notes),
-            Format::Delimited(dialect) => formats::delimited::read(
-                source.clone().name(),
-                SourceReader { source, offset: 0 },
-                dialect,
-                &self.notes,
-            ),
+        read_table(self.bytes(file)?, &self.format, &self.notes)
+    }
+}
+
+pub fn read_table(source: Arc<dyn formats::Source>, format: &Format, notes: &Notes) -> Result<Table<'static>> {
+    match format {
+        Format::Binary => {
+            Err(Error::setting("A Binary dataset has no rows. It can only be copied to another Binary dataset."))
+        }
+        Format::Parquet(_) => formats::parquet::read(source, notes),
+        Format::Delimited(dialect) => {
+            formats::delimited::read(source.clone().name(), SourceReader { source, offset: 0 }, dialect, notes)
         }
     }
 }

@@ -1,54 +1,179 @@
 //! Which files a dataset and its store settings mean.
 
-use pipeshed_connect::store::{Store, StorePath};
+use std::io::Read;
+
+use pipeshed_connect::store::{Entry, Store, StorePath};
 use pipeshed_connect::{Error, Result};
+use pipeshed_expr::{ClockTime, DateReading, read_date};
 use pipeshed_factory::Settings;
+use pipeshed_formats::SourceReader;
+use pipeshed_scalar::time;
 
 use super::wildcard::Wildcard;
 use crate::FileLocation;
+
+const MAX_LIST_BYTES: u64 = 64 << 20;
 
 pub struct SelectedFile {
     pub path: StorePath,
     /// The part of the path that a copy keeps below its sink's folder.
     pub relative: Vec<String>,
+    /// The path from the dataset's folder.
+    pub in_dataset: String,
+    /// Its `key=value` folders, if partitions are discovered.
+    pub partitions: Vec<(String, Option<String>)>,
 }
 
-pub fn select(store: &dyn Store, location: &FileLocation, settings: &Settings) -> Result<Vec<SelectedFile>> {
-    let (folder_pattern, name_pattern) = (settings.text("wildcardFolderPath"), settings.text("wildcardFileName"));
-    if let (None, None, Some(name)) = (&folder_pattern, &name_pattern, &location.file_name) {
-        let path = location.folder.join(name)?;
-        return Ok(vec![SelectedFile { relative: vec![path.name().to_owned()], path }]);
-    }
-    let is_recursive = settings.flag("recursive").map_err(Error::setting)?.unwrap_or(true);
-    let (base, folders) = match &folder_pattern {
-        None => (location.folder.clone(), Vec::new()),
-        Some(pattern) => {
-            let parts =
-                Vec::from_iter(StorePath::default().join(pattern)?.parts().iter().map(|part| Wildcard::new(part)));
-            let literal = Vec::from_iter(parts.iter().map_while(Wildcard::as_literal));
-            (location.container.join(&literal.join("/"))?, parts.into_iter().skip(literal.len()).collect())
-        }
-    };
-    let name = name_pattern.as_deref().map(Wildcard::new);
-    let Some(files) = store.list(&base, is_recursive || !folders.is_empty())? else {
-        return match folder_pattern.or(name_pattern) {
-            Some(_) => Ok(Vec::new()),
-            None => {
-                Err(Error::new("UserErrorSourceBlobNotExist", format!("There is no folder {}.", store.describe(&base))))
+pub struct Selector<'a> {
+    store: &'a dyn Store,
+    pub location: FileLocation,
+    settings: Settings,
+    /// Of the time of the last change, in ticks.
+    window: [Option<i64>; 2],
+}
+
+/// What a selector found.
+pub struct Selection {
+    /// The folder that the files' relative paths start at.
+    base: StorePath,
+    pub files: Vec<StorePath>,
+    /// The dataset names a folder, with no filter, and that folder does not exist.
+    is_folder_missing: bool,
+}
+
+impl<'a> Selector<'a> {
+    pub fn new(store: &'a dyn Store, location: FileLocation, settings: Settings) -> Result<Selector<'a>> {
+        let bound = |key: &str| match settings.text(key).map(|text| (read_date(&text, None), text)) {
+            None => Ok(None),
+            Some((DateReading::Plain(at), _)) => Ok(Some(time::local(at.ticks, -at.offset_minutes.unwrap_or(0)))),
+            Some((_, text)) => {
+                Err(Error::setting(format!("'{key}' must be like 2024-12-31T23:59:59Z, but it is '{text}'.")))
             }
         };
-    };
-    let selected =
-        files.into_iter().map(|path| SelectedFile { relative: path.parts()[base.parts().len()..].to_vec(), path });
-    let is_wanted = |file: &SelectedFile| {
-        let depth = file.relative.len() - 1;
-        let name_matches = match (&name, &location.file_name) {
-            (Some(pattern), _) => pattern.matches(file.path.name()),
-            (None, literal) => literal.as_ref().is_none_or(|literal| literal == file.path.name()),
+        let window = [bound("modifiedDatetimeStart")?, bound("modifiedDatetimeEnd")?];
+        Ok(Selector { store, location, settings, window })
+    }
+
+    pub fn has_time_filter(&self) -> bool {
+        self.window != [None; 2]
+    }
+
+    /// False if it means a whole folder, or one file.
+    pub fn has_filter(&self) -> bool {
+        let keys = ["wildcardFolderPath", "wildcardFileName", "prefix", "fileListPath"];
+        self.has_time_filter() || keys.iter().any(|key| self.settings.text(key).is_some())
+    }
+
+    pub fn is_in_window(&self, entry: &Entry) -> bool {
+        let (modified, [start, end]) = (entry.modified.map(|at| ClockTime::from(at).ticks), self.window);
+        (start.is_none() || modified >= start) && (end.is_none() || modified < end)
+    }
+
+    /// A file that is named but missing is in the result, and fails when it is opened.
+    pub fn for_reading(&self) -> Result<Vec<SelectedFile>> {
+        let Selection { base, files, is_folder_missing } = self.select(self.flag("recursive")?.unwrap_or(true))?;
+        if is_folder_missing {
+            return Err(Error::new(
+                "UserErrorSourceBlobNotExist",
+                format!("There is no folder {}.", self.store.describe(&base)),
+            ));
+        }
+        let root = self.settings.text("partitionRootPath").map(|root| StorePath::default().join(&root)).transpose()?;
+        let root =
+            self.flag("enablePartitionDiscovery")?.unwrap_or(false).then(|| root.unwrap_or_else(|| base.clone()));
+        let describe = |path: StorePath| {
+            let below = |folder: &StorePath| path.parts().strip_prefix(folder.parts());
+            let outside = || Error::setting(format!("{path} is not below the 'partitionRootPath'."));
+            let folders =
+                root.as_ref().map(|root| below(root).and_then(<[_]>::split_last).ok_or_else(outside)).transpose()?;
+            let relative = below(&base).unwrap_or_default().to_vec();
+            Ok(SelectedFile {
+                partitions: folders
+                    .iter()
+                    .flat_map(|(_, folders)| *folders)
+                    .filter_map(|folder| partition(folder))
+                    .collect(),
+                in_dataset: below(&self.location.folder).unwrap_or(&relative).join("/"),
+                relative,
+                path,
+            })
         };
-        name_matches
-            && (depth == folders.len() || (is_recursive && depth > folders.len()))
-            && folders.iter().zip(&file.relative).all(|(pattern, folder)| pattern.matches(folder))
-    };
-    Ok(selected.filter(is_wanted).collect())
+        files.into_iter().map(describe).collect()
+    }
+
+    fn flag(&self, key: &str) -> Result<Option<bool>> {
+        self.settings.flag(key).map_err(Error::setting)
+    }
+
+    pub fn select(&self, is_recursive: bool) -> Result<Selection> {
+        let FileLocation { container, folder, file_name } = &self.location;
+        let named = |base: StorePath, files| Ok(Selection { base, files, is_folder_missing: false });
+        if let Some(list) = self.settings.text("fileListPath") {
+            return named(folder.clone(), self.listed_files(&list)?);
+        }
+        if let Some(prefix) = self.settings.text("prefix") {
+            let (parent, start) = prefix.rsplit_once('/').unwrap_or(("", &prefix));
+            return self.search(container.join(parent)?, is_recursive, |relative| relative[0].starts_with(start));
+        }
+        let (folder_pattern, name_pattern) =
+            (self.settings.text("wildcardFolderPath"), self.settings.text("wildcardFileName"));
+        if let (None, None, Some(name)) = (&folder_pattern, &name_pattern, file_name) {
+            let path = folder.join(name)?;
+            let is_too_old_or_new =
+                self.has_time_filter() && self.store.find(&path)?.is_some_and(|entry| !self.is_in_window(&entry));
+            return named(path.parent(), Vec::from_iter((!is_too_old_or_new).then_some(path)));
+        }
+        let (base, folders) = match &folder_pattern {
+            None => (folder.clone(), Vec::new()),
+            Some(pattern) => {
+                let parts =
+                    Vec::from_iter(StorePath::default().join(pattern)?.parts().iter().map(|part| Wildcard::new(part)));
+                let literal = Vec::from_iter(parts.iter().map_while(Wildcard::as_literal));
+                (container.join(&literal.join("/"))?, parts.into_iter().skip(literal.len()).collect())
+            }
+        };
+        let name_pattern = name_pattern.as_deref().map(Wildcard::new);
+        self.search(base, is_recursive || !folders.is_empty(), |relative| {
+            let (name, depth) = (&relative[relative.len() - 1], relative.len() - 1);
+            name_pattern.as_ref().map_or_else(
+                || file_name.as_ref().is_none_or(|literal| literal == name),
+                |pattern| pattern.matches(name),
+            ) && (depth == folders.len() || (is_recursive && depth > folders.len()))
+                && folders.iter().zip(relative).all(|(pattern, folder)| pattern.matches(folder))
+        })
+    }
+
+    fn search(&self, base: StorePath, is_recursive: bool, is_wanted: impl Fn(&[String]) -> bool) -> Result<Selection> {
+        let entries = self.store.list(&base, is_recursive)?;
+        let is_folder_missing = entries.is_none() && !self.has_filter();
+        let files = entries.into_iter().flatten().filter(|entry| !entry.is_folder && self.is_in_window(entry));
+        let files =
+            files.map(|entry| entry.path).filter(|path| is_wanted(&path.parts()[base.parts().len()..])).collect();
+        Ok(Selection { base, files, is_folder_missing })
+    }
+
+    fn listed_files(&self, list: &str) -> Result<Vec<StorePath>> {
+        let source = self.store.open(&StorePath::default().join(list)?)?;
+        let name = source.name().to_owned();
+        if source.size() > MAX_LIST_BYTES {
+            return Err(Error::setting(format!(
+                "The list {name} is larger than the limit of {} MiB.",
+                MAX_LIST_BYTES >> 20
+            )));
+        }
+        let mut bytes = Vec::new();
+        SourceReader { source, offset: 0 }.read_to_end(&mut bytes)?;
+        let text = pipeshed_factory::decode_text(&bytes).map_err(|error| Error::from(error).at(name))?;
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(|line| self.location.folder.join(line))
+            .collect()
+    }
+}
+
+/// Hive and Spark write a null as a folder with this value.
+fn partition(folder: &str) -> Option<(String, Option<String>)> {
+    let (key, value) = folder.split_once('=').filter(|(key, _)| !key.is_empty())?;
+    Some((key.to_owned(), (value != "__HIVE_DEFAULT_PARTITION__").then(|| value.to_owned())))
 }

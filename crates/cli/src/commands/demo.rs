@@ -20,16 +20,27 @@ struct Example {
     next_steps: &'static [(&'static str, &'static str)],
 }
 
-const EXAMPLES: &[Example] = &[Example {
-    name: "config-table-load",
-    pipeline: "LoadWarehouse",
-    next_steps: &[
-        ("Query what was loaded", "sql Warehouse -c \"SELECT TOP 5 * FROM dwh.FactInternetSales\""),
-        ("See each Copy's input and output", "runs show {run} --activity \"Copy table\""),
-        ("Put a word in a number column of a file under local/storage, then run again", "run LoadWarehouse"),
-        ("Read the pipeline", "show LoadWarehouse"),
-    ],
-}];
+const EXAMPLES: &[Example] = &[
+    Example {
+        name: "config-table-load",
+        pipeline: "LoadWarehouse",
+        next_steps: &[
+            ("Query what was loaded", "sql Warehouse -c \"SELECT TOP 5 * FROM dwh.FactInternetSales\""),
+            ("See each Copy's input and output", "runs show {run} --activity \"Copy table\""),
+            ("Put a word in a number column of a file under local/storage, then run again", "run LoadWarehouse"),
+            ("Read the pipeline", "show LoadWarehouse"),
+        ],
+    },
+    Example {
+        name: "file-intake",
+        pipeline: "IntakeFiles",
+        next_steps: &[
+            ("See that the broken file left its table as it was", "sql Staging -c \"SELECT * FROM dbo.Returns\""),
+            ("Let each table follow its file, starting anew", "run IntakeFiles --fresh -p RecreateTables=true"),
+            ("Read the pipeline for one file", "show IntakeFile"),
+        ],
+    },
+];
 
 pub fn demo(common: &Common, name: Option<&str>, folder: Option<PathBuf>) -> Outcome {
     let name = name.unwrap_or(EXAMPLES[0].name);

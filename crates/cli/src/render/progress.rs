@@ -8,6 +8,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use jiff::Timestamp;
 use pipeshed_connect::Control;
+use pipeshed_expr::MASK;
 use pipeshed_flow::{AttemptId, Fact, Job, Plan, Status};
 use pipeshed_runtime::Observer;
 use uuid::Uuid;
@@ -27,6 +28,7 @@ struct Running {
     name: Arc<str>,
     activity_run_id: Uuid,
     start: Timestamp,
+    has_slept: bool,
 }
 
 struct Screen {
@@ -63,7 +65,7 @@ impl Progress {
 
 impl Screen {
     fn show(&mut self, id: Uuid, name: &str, describe: impl Fn() -> String + Clone + Send + Sync + 'static) {
-        if self.lines.len() < MOST_LINES {
+        if self.lines.len() < MOST_LINES && !self.lines.contains_key(&id) {
             let detail = move |_: &ProgressState, out: &mut dyn std::fmt::Write| _ = out.write_str(&describe());
             let style = template("    {prefix}  {elapsed:.dim}  {detail}").with_key("detail", detail);
             let line = self.all.add(ProgressBar::no_length().with_style(style).with_prefix(name.to_owned()));
@@ -83,8 +85,12 @@ impl Observer for Progress {
     fn fact(&mut self, run_id: Uuid, fact: &Fact) {
         match fact {
             Fact::Started(started) if matches!(started.plan, Plan::Task(_) | Plan::Wait { .. }) => {
-                let running =
-                    Running { name: started.name.clone(), activity_run_id: started.activity_run_id, start: started.at };
+                let running = Running {
+                    name: started.name.clone(),
+                    activity_run_id: started.activity_run_id,
+                    start: started.at,
+                    has_slept: false,
+                };
                 self.running.insert((run_id, started.attempt), running);
                 if let Plan::Wait { until } = started.plan {
                     let text = format!("waits {}", duration(until.duration_since(started.at)));
@@ -94,9 +100,21 @@ impl Observer for Progress {
                     }
                 }
             }
+            Fact::Slept { attempt, state: Some(state), .. } => {
+                let Some(running) = self.running.get_mut(&(run_id, *attempt)).filter(|running| !running.has_slept)
+                else {
+                    return;
+                };
+                running.has_slept = true;
+                let what =
+                    state.peek("waitingFor").map(|what| if what.is_secret() { MASK.into() } else { what.to_text() });
+                let text = format!("{}: waits for {}\n", running.name, one_line(&what.unwrap_or_default(), 200));
+                self.say(&text);
+            }
             Fact::Ended { attempt, at, outcome, retry_at, .. } => {
                 self.screen.iter().for_each(|screen| screen.total.inc(1));
-                let Some(Running { name, activity_run_id, start }) = self.running.remove(&(run_id, *attempt)) else {
+                let Some(Running { name, activity_run_id, start, .. }) = self.running.remove(&(run_id, *attempt))
+                else {
                     return;
                 };
                 self.screen

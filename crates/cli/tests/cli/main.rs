@@ -6,5 +6,6 @@ mod commands;
 mod copy;
 mod docs;
 mod environments;
+mod files;
 mod loading;
 mod scratch;

@@ -49,6 +49,11 @@ impl Embedded {
         sql_error(error, None, &self.advice)
     }
 
+    fn columns_in(&self, session: &mut Session, table: &TableName) -> Result<Option<Vec<Column>>> {
+        let table = session.table(table).map_err(|error| self.failure(error))?;
+        Ok(table.map(|table| table.columns.iter().map(|each| column(&each.name, each.sql_type)).collect()))
+    }
+
     fn run_in(
         &self,
         session: &mut Session,
@@ -73,6 +78,10 @@ impl Database for Embedded {
 
     fn run(&self, script: &str, file: Option<&Path>, results: &mut dyn ResultSink, control: &Control) -> Result<()> {
         self.run_in(&mut self.database.session(Arc::new(control.clone())), script, file, results)
+    }
+
+    fn columns(&self, table: &TableName, control: &Control) -> Result<Option<Vec<Column>>> {
+        self.columns_in(&mut self.database.session(Arc::new(control.clone())), table)
     }
 
     fn begin_load(&self, control: &Control) -> Result<Box<dyn Load + '_>> {
@@ -103,8 +112,7 @@ impl Load for EmbeddedLoad<'_> {
     }
 
     fn columns(&mut self, table: &TableName) -> Result<Option<Vec<Column>>> {
-        let table = self.session.table(table).map_err(|error| self.owner.failure(error))?;
-        Ok(table.map(|table| table.columns.iter().map(|each| column(&each.name, each.sql_type)).collect()))
+        self.owner.columns_in(&mut self.session, table)
     }
 
     fn create(&mut self, table: &TableName, columns: &[Column]) -> Result<()> {

@@ -29,6 +29,9 @@ pub trait Database: Send + Sync {
     /// Runs SQL as it is written. `file` is where it came from, for messages.
     fn run(&self, script: &str, file: Option<&Path>, results: &mut dyn ResultSink, control: &Control) -> Result<()>;
 
+    /// None if there is no such table.
+    fn columns(&self, table: &TableName, control: &Control) -> Result<Option<Vec<Column>>>;
+
     /// Waits its turn where the database has one writer.
     fn begin_load(&self, control: &Control) -> Result<Box<dyn Load + '_>>;
 }
@@ -37,7 +40,7 @@ pub trait Database: Send + Sync {
 pub trait Load {
     fn run(&mut self, script: &str, results: &mut dyn ResultSink) -> Result<()>;
 
-    /// None if there is no such table.
+    /// As [`Database::columns`], with what this load has done so far.
     fn columns(&mut self, table: &TableName) -> Result<Option<Vec<Column>>>;
 
     /// With its schema, if that is missing. All columns allow nulls.

@@ -23,7 +23,10 @@ fn get(store: &dyn Store, name: &str, offset: u64) -> Vec<u8> {
 }
 
 fn names(store: &dyn Store, folder: &str, recursive: bool) -> Option<Vec<String>> {
-    store.list(&path(folder), recursive).unwrap().map(|files| files.iter().map(StorePath::to_string).collect())
+    store
+        .list(&path(folder), recursive)
+        .unwrap()
+        .map(|entries| entries.iter().filter(|each| !each.is_folder).map(|file| file.path.to_string()).collect())
 }
 
 fn check(store: &dyn Store) {
@@ -48,6 +51,14 @@ fn check(store: &dyn Store) {
     assert_eq!((get(store, "box/b [1]#%é.csv", 0), names(store, "box", true)), (b"old".to_vec(), all));
     put(store, "box/b [1]#%é.csv", b"new");
     assert_eq!(get(store, "box/b [1]#%é.csv", 0), b"new");
+
+    let [file, folder] = ["box/a/deep/large", "box/a/deep"].map(|name| store.find(&path(name)).unwrap().unwrap());
+    assert_eq!((file.is_folder, file.size, file.modified.is_some(), folder.is_folder), (false, 20_000_000, true, true));
+    assert!(store.list(&path("box"), false).unwrap().unwrap()[0].is_folder);
+    assert_ne!(store.identity(&file.path).unwrap(), store.identity(&path("box/a/deep/other")).unwrap());
+    assert!(store.delete(&folder).is_err(), "a folder goes with files in it");
+    assert_eq!([&file, &file, &folder].map(|entry| store.delete(entry).unwrap()), [true, false, true]);
+    assert_eq!((store.find(&folder.path).unwrap(), store.find(&path("box/empty/below")).unwrap()), (None, None));
 }
 
 #[test]

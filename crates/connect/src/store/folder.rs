@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use pipeshed_formats::Source;
 use tempfile::NamedTempFile;
 
-use super::{Store, StorePath, Upload};
+use super::{Entry, Store, StorePath, Upload};
 use crate::{Error, Result};
 
 const STAGING_PREFIX: &str = ".pipeshed-staging-";
@@ -52,25 +52,51 @@ impl Store for FolderStore {
         seeded.filter(is_as_seeded).unwrap_or(own).display().to_string()
     }
 
-    fn list(&self, folder: &StorePath, recursive: bool) -> Result<Option<Vec<StorePath>>> {
+    fn identity(&self, path: &StorePath) -> Result<String> {
+        let located = std::path::absolute(self.locate(path)?)?;
+        let real = located.ancestors().find_map(|ancestor| {
+            let rest = located.strip_prefix(ancestor).ok()?;
+            Some(PathBuf::from_iter(ancestor.canonicalize().ok()?.components().chain(rest.components())))
+        });
+        Ok(real.unwrap_or(located).display().to_string())
+    }
+
+    fn find(&self, path: &StorePath) -> Result<Option<Entry>> {
+        let located = self.locate(path)?;
+        Ok(if_present(fs::metadata(&located), &located)?.and_then(|metadata| entry(path.clone(), &metadata)))
+    }
+
+    fn list(&self, folder: &StorePath, recursive: bool) -> Result<Option<Vec<Entry>>> {
         let start = self.locate(folder)?;
         if !start.is_dir() {
             return Ok(None);
         }
-        let mut files = Vec::new();
-        for entry in walkdir::WalkDir::new(&start).max_depth(if recursive { usize::MAX } else { 1 }).follow_links(true)
-        {
-            let entry = entry.map_err(|error| Error::new("FileOperationFailed", error.to_string()))?;
-            if entry.path_is_symlink() {
-                self.confine(entry.path())?;
+        let mut entries = Vec::new();
+        let depth = if recursive { usize::MAX } else { 1 };
+        for found in walkdir::WalkDir::new(&start).min_depth(1).max_depth(depth).follow_links(true) {
+            // Other activities move files away meanwhile.
+            let found = found.map_err(io::Error::from).and_then(|found| Ok((fs::metadata(found.path())?, found)));
+            let Some((metadata, found)) = if_present(found, &start)? else { continue };
+            if found.path_is_symlink() {
+                self.confine(found.path())?;
             }
-            if entry.file_type().is_file() && !entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
-                let below = entry.path().strip_prefix(&start).unwrap_or(entry.path());
-                files.push(folder.with(below.iter().map(|part| part.to_string_lossy())));
+            if !found.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+                let below = found.path().strip_prefix(&start).unwrap_or(found.path());
+                entries.extend(entry(folder.with(below.iter().map(|part| part.to_string_lossy())), &metadata));
             }
         }
-        files.sort();
-        Ok(Some(files))
+        entries.sort_by(|left, right| left.path.cmp(&right.path));
+        Ok(Some(entries))
+    }
+
+    fn delete(&self, entry: &Entry) -> Result<bool> {
+        let located = self.locate(&entry.path)?;
+        let deleted = match entry.is_folder && !located.is_symlink() {
+            true if entry.path.parts().is_empty() => return Ok(false),
+            true => fs::remove_dir(&located),
+            false => fs::remove_file(&located),
+        };
+        Ok(if_present(deleted, &located)?.is_some())
     }
 
     fn open(&self, path: &StorePath) -> Result<Arc<dyn Source>> {
@@ -95,6 +121,20 @@ impl Store for FolderStore {
             flusher: None,
         }))
     }
+}
+
+fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some).map_err(|error| Error::from(error).at(path.display())),
+    }
+}
+
+/// None for a pipe, a socket or a device.
+fn entry(path: StorePath, metadata: &fs::Metadata) -> Option<Entry> {
+    let [modified, created] = [metadata.modified(), metadata.created()].map(|time| time.ok()?.try_into().ok());
+    let (is_folder, size) = (metadata.is_dir(), if metadata.is_file() { metadata.len() } else { 0 });
+    (is_folder || metadata.is_file()).then_some(Entry { path, is_folder, size, modified, created })
 }
 
 /// A hidden file beside `target`, with the permissions that a new file there would get.

@@ -22,6 +22,10 @@ impl StorePath {
         StorePath(self.0.iter().cloned().chain(parts.into_iter().map(Into::into)).collect())
     }
 
+    pub fn parent(&self) -> StorePath {
+        StorePath(self.0[..self.0.len().saturating_sub(1)].to_vec())
+    }
+
     pub fn parts(&self) -> &[String] {
         &self.0
     }
