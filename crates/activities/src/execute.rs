@@ -50,8 +50,7 @@ impl Work<'_> {
 
 impl Executor {
     pub async fn execute(&self, job: Job, control: Control, secrets: Secrets) -> Step {
-        secrets.remember(&job.input);
-        secrets.remember(&job.references);
+        let secrets = secrets.with(&job);
         let connections = self.connections.clone();
         let step = match connections.environment.replacement(&job.pipeline, &job.activity) {
             Some(replacement) => {
@@ -64,10 +63,7 @@ impl Executor {
                 work.await.unwrap_or_else(|cause| Step::Ended(crashed(cause)))
             }
         };
-        match step {
-            Step::Ended(outcome) => Step::Ended(secrets.protect(outcome)),
-            Step::Suspended { state, wake_at } => Step::Suspended { state: secrets.flag(&state), wake_at },
-        }
+        secrets.protect(step)
     }
 }
 

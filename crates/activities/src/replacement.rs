@@ -33,7 +33,11 @@ pub async fn run(replacement: Result<Replacement>, job: &Job, folder: &Path, con
 async fn command(words: &[String], input: &Value, folder: &Path) -> Result<Value, String> {
     let folder = std::path::absolute(folder.join(".")).map_err(|error| error.to_string())?;
     let program = if words[0].contains(['/', '\\']) { folder.join(&words[0]) } else { words[0].clone().into() };
-    let mut child = tokio::process::Command::new(program)
+    let mut command = tokio::process::Command::new(program);
+    // In a group of its own, so that all it starts can be stopped, and Ctrl-C reaches it only as a cancel.
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut child = command
         .args(&words[1..])
         .current_dir(folder)
         .stdin(Stdio::piped())
@@ -46,10 +50,13 @@ async fn command(words: &[String], input: &Value, folder: &Path) -> Result<Value
     else {
         return Err("has no pipes.".into());
     };
+    let group = Group(child.id());
+    // What it leaves running would hold the pipes open.
+    let exit = async move { child.wait().await.inspect(|_| drop(group)) };
     let input = input.to_text().into_owned();
     // A command that does not read its input is within its rights.
     let feed = async move { stdin.write_all(input.as_bytes()).await.or(Ok(())) };
-    let ((), output, errors, status) = tokio::try_join!(feed, read_output(stdout), read_tail(stderr), child.wait())
+    let ((), output, errors, status) = tokio::try_join!(feed, read_output(stdout), read_tail(stderr), exit)
         .map_err(|error| format!("failed: {error}."))?;
     if !status.success() {
         return Err(format!("ended with {status}. {}", String::from_utf8_lossy(&errors).trim()));
@@ -61,6 +68,19 @@ async fn command(words: &[String], input: &Value, folder: &Path) -> Result<Value
             pipeshed_expr::parse_json(json).map_err(|error| format!("printed broken JSON: {error}"))
         }
         other => Ok(object! { "Response" => other }),
+    }
+}
+
+/// Ends a command's process group when dropped.
+struct Group(Option<u32>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+            // Usually it is gone already.
+            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+        }
     }
 }
 

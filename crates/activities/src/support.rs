@@ -179,7 +179,7 @@ pub fn gaps<'a>(factory: &Factory, pipeline: &'a Pipeline, is_listed: &dyn Fn(&s
     let mut found = Vec::new();
     for activity in &pipeline.activities {
         let Kind::Task(task) = &activity.kind else { continue };
-        if task.is_replaced {
+        if task.replacement.is_some() {
             continue;
         }
         let settings = task.settings.outline();

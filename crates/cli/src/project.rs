@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use pipeshed_activities::support::{self, Gap, dataset_family};
 use pipeshed_connect::{Connections, Environment, StateFolder};
 use pipeshed_expr::{Map, Value, suggest};
-use pipeshed_factory::{Factory, LoadError, Parameters, Pipeline, ResourceKind, factory_folder};
+use pipeshed_factory::{Factory, LoadError, Needs, Parameters, Pipeline, ResourceKind, factory_folder};
 
 use crate::arguments::Common;
 use crate::exit::Stop;
@@ -35,7 +36,7 @@ impl Project {
         let project =
             Project { factory: Arc::new(factory), connections: Arc::new(Connections::new(environment, state)) };
         // A slip in one of these names would run the very activity that was meant to be replaced.
-        for (pipeline, activity) in &options.replaced_activities {
+        for (pipeline, activity, _) in &options.replaced_activities {
             let file = project.connections.environment.path.display();
             let in_file =
                 |message| Stop::Refused(format!("{file}: [activities] names '{pipeline}/{activity}'. {message}"));
@@ -53,9 +54,20 @@ impl Project {
         self.factory.pipelines.get(name).ok_or_else(|| format!("There is no pipeline '{name}'. {}", help()))
     }
 
+    /// Why the environment rules out each linked service that `needs` has a dataset on, if it does.
+    pub fn unusable_services<'a>(
+        &'a self,
+        needs: &'a Needs<'_>,
+    ) -> impl Iterator<Item = (&'a str, pipeshed_connect::Error)> {
+        needs.resources.iter().filter_map(|dataset| {
+            let (service, family) = (dataset.linked_service()?, dataset_family(&dataset.type_name)?);
+            Some((&*service.name, self.connections.check(&service.name, family).err()?))
+        })
+    }
+
     /// What one pipeline needs and Pipeshed lacks, without what its children need.
-    pub fn gaps<'a>(&self, pipeline: &'a Pipeline) -> Vec<pipeshed_activities::support::Gap<'a>> {
-        pipeshed_activities::support::gaps(&self.factory, pipeline, &|name| self.connections.environment.lists(name))
+    pub fn gaps<'a>(&self, pipeline: &'a Pipeline) -> Vec<Gap<'a>> {
+        support::gaps(&self.factory, pipeline, &|name| self.connections.environment.lists(name))
     }
 }
 

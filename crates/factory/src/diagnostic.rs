@@ -56,6 +56,7 @@ codes! {
     Warning UnknownGlobalParameter "unknown-global-parameter",
     Warning UnknownArgument "unknown-argument",
     Warning ParallelSetVariable "parallel-set-variable",
+    Warning WillFail "will-fail",
     Warning NeverRuns "never-runs",
     Warning HiddenFailure "hidden-failure",
     Warning SecretInJson "secret-in-json",

@@ -69,7 +69,11 @@ impl Dynamic {
                     .map(|(key, item)| Ok((key.clone(), item.evaluate(context)?)))
                     .collect::<Result<pipeshed_expr::Map, _>>()?,
             ),
-            Dynamic::Secret(inner) => inner.evaluate(context)?.secret_if(true),
+            Dynamic::Secret(inner) => {
+                // The error would quote the expression, which is secret too.
+                let hidden = |_| EvaluationError { message: "An expression inside a secure value failed.".into() };
+                inner.evaluate(context).map_err(hidden)?.secret_if(true)
+            }
         })
     }
 

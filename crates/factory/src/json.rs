@@ -112,6 +112,10 @@ impl Node {
         if let Json::Scalar(value) = &self.json { Some(value) } else { None }
     }
 
+    pub fn is_gap(&self) -> bool {
+        matches!(self.json, Json::Gap(_))
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         self.scalar()?.as_str()
     }

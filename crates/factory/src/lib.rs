@@ -20,7 +20,8 @@ pub use factory::{Catalog, Factory, Needs};
 pub use load::{LoadError, LoadOptions, factory_folder};
 pub use parameter::{Parameter, ParameterType, Parameters, VariableType};
 pub use pipeline::{
-    Activity, ActivityId, Body, BodyId, Case, Dependency, Ending, Endings, Kind, Pipeline, Policy, Task, Variable,
+    Activity, ActivityId, Body, BodyId, Case, Dependency, Ending, Endings, Kind, Pipeline, Policy, Replaced, Task,
+    Variable,
 };
 pub use reference::{Reference, ResourceKind};
 pub use resolve::{Resolved, Settings};

@@ -129,7 +129,10 @@ impl Reader {
             Err(error) => {
                 let diagnostic =
                     Code::ExpressionSyntax.at(&span.within_string(text, &error.span), sentence(&error.message));
-                self.report(diagnostic.help("If this is meant as plain text, write '@@' for '@'."));
+                self.report(diagnostic.help(match text.len() > pipeshed_expr::MAX_EXPRESSION_LENGTH {
+                    true => "Azure has the same limit on length. Build a long value in several steps.",
+                    false => "If this is meant as plain text, write '@@' for '@'.",
+                }));
                 Dynamic::default()
             }
         }

@@ -1,6 +1,6 @@
 //! What an expression sees from one place in a run.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use jiff::Timestamp;
 use pipeshed_expr::{Context, Map, Value, object, suggest, timespan_text, timestamp_text};
@@ -15,12 +15,22 @@ pub(crate) struct Moment {
     pub now: Timestamp,
     /// Two generators, so that GUIDs draw on all 128 bits of the tick.
     generators: RefCell<[fastrand::Rng; 2]>,
+    was_read: Cell<bool>,
 }
 
 impl Moment {
     pub fn new(tick: Tick) -> Moment {
         let seeds = [tick.entropy as u64, (tick.entropy >> 64) as u64];
-        Moment { now: tick.now, generators: RefCell::new(seeds.map(fastrand::Rng::with_seed)) }
+        Moment {
+            now: tick.now,
+            generators: RefCell::new(seeds.map(fastrand::Rng::with_seed)),
+            was_read: Cell::new(false),
+        }
+    }
+
+    /// Whether an expression has asked for the time.
+    pub fn was_read(&self) -> bool {
+        self.was_read.get()
     }
 
     fn random(&self) -> u64 {
@@ -100,7 +110,11 @@ impl Context for Place<'_> {
     }
 
     fn activity(&self, name: &str) -> Result<Value, String> {
+        let skipped = || object! { "Status" => "Skipped", "Error" => Value::NULL };
         let Some(activity) = self.pipeline.find_activity(name) else {
+            if self.pipeline.has_unread_activity(name) {
+                return Ok(skipped());
+            }
             let names = self.pipeline.activities.iter().map(|activity| &*activity.name);
             return Err(format!("No activity named '{name}' has run. {}", suggest(name, names)));
         };
@@ -110,7 +124,7 @@ impl Context for Place<'_> {
             || found.is_some() || self.pipeline.containers(activity).any(|each| self.result_of(each).is_some());
         match found.and_then(|finished| finished.run.as_ref()) {
             Some(run) => Ok(self.describe(activity, run)),
-            None if was_skipped() => Ok(object! { "Status" => "Skipped", "Error" => Value::NULL }),
+            None if was_skipped() => Ok(skipped()),
             None => Err(format!("The activity '{name}' has not ended yet. Add a dependency on it.")),
         }
     }
@@ -121,6 +135,7 @@ impl Context for Place<'_> {
     }
 
     fn now(&self) -> Timestamp {
+        self.moment.was_read.set(true);
         self.moment.now
     }
 

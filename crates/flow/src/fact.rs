@@ -43,10 +43,12 @@ pub enum Fact {
         was: Ending,
         wanted: String,
     },
+    /// `tells_time` is set if the value was computed from the clock.
     VariableSet {
         name: Arc<str>,
         value: Value,
         secure: bool,
+        tells_time: bool,
     },
     VariableAppended {
         name: Arc<str>,

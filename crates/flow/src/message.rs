@@ -77,6 +77,7 @@ pub struct Job {
     pub type_name: Arc<str>,
     /// The evaluated `typeProperties`.
     pub input: Value,
+    pub is_input_secure: bool,
     /// Its datasets and linked services, by slot.
     pub references: Value,
     /// What it left when it last suspended.

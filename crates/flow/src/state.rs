@@ -134,9 +134,9 @@ impl State {
             Fact::Skipped { scope, activity, .. } => {
                 self.scope_mut(*scope).finish(*activity, Finished { ending: Ending::Skipped, run: None });
             }
-            Fact::VariableSet { name, value, .. } => {
+            Fact::VariableSet { name, value, tells_time, .. } => {
                 let old = self.variables.insert(name.clone(), value.clone());
-                self.changes += u64::from(old.as_ref() != Some(value));
+                self.changes += u64::from(!tells_time && old.as_ref() != Some(value));
             }
             Fact::VariableAppended { name, item, .. } => {
                 self.variables[name].push(item.clone());

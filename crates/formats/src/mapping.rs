@@ -22,6 +22,8 @@ pub struct MappingEnd {
     /// Counted from 1.
     pub ordinal: Option<usize>,
     pub kind: Option<Type>,
+    /// For a table that is made from it.
+    pub sql_type: Option<String>,
     pub format: Option<String>,
     pub culture: Option<String>,
 }
@@ -132,12 +134,13 @@ impl Projection {
 
 fn new_column(from: &Column, mapping: &Mapping) -> Column {
     let name = mapping.sink.name.as_deref().map_or_else(|| from.name.clone(), Into::into);
-    match mapping.sink.kind.or(mapping.source.kind) {
+    let column = match mapping.sink.kind.or(mapping.source.kind) {
         Some(kind) if !is_same_family(from.kind, kind) || mapping.sink.kind.is_some_and(has_own_precision) => {
             Column::new(name, kind)
         }
         _ => Column { name, ..from.clone() },
-    }
+    };
+    Column { sql_type: mapping.sink.sql_type.as_deref().map(Into::into).or(column.sql_type), ..column }
 }
 
 /// A mapping that only says `Decimal` gets this.

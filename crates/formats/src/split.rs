@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Batch, Origin, Result, Stream, Work};
+use crate::{Batch, Result, Stream, Work};
 
 pub struct Splitter<'a> {
     batches: Box<dyn Iterator<Item = Result<Batch>> + 'a>,
@@ -31,22 +31,9 @@ impl<'a> Splitter<'a> {
                 Err(error) => return Some(Err(error)),
             }
             let (batch, left) = self.current.as_mut()?;
-            let piece = slice(batch, left.start..left.start + left.len().min(count));
+            let piece = batch.slice(left.start..left.start + left.len().min(count));
             (left.start, count) = (left.start + piece.rows, count - piece.rows);
             Some(Ok(Work::ready(piece.size(), piece)))
         }))
-    }
-}
-
-fn slice(batch: &Batch, rows: Range<usize>) -> Batch {
-    let mut origin = batch.origin.clone();
-    match &mut origin {
-        Origin::Text { row_starts, .. } => *row_starts = row_starts[rows.clone()].to_vec().into(),
-        Origin::Rows { first_row, .. } => *first_row += rows.start as u64,
-    }
-    Batch {
-        arrays: batch.arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect(),
-        rows: rows.len(),
-        origin,
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use crate::{Error, Result};
 
 /// The weight that one stream may have under way.
-const WINDOW_BYTES: usize = 48 << 20;
+const WINDOW_BYTES: usize = 36 << 20;
 
 pub struct Work<T> {
     /// Roughly the bytes that it holds.

@@ -1,8 +1,10 @@
 //! Tabular data on its way from a source to a sink.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
 use arrow_buffer::Buffer;
 use pipeshed_scalar::Type;
 
@@ -75,9 +77,18 @@ pub(crate) fn count_lines(text: &[u8]) -> u64 {
 }
 
 impl Batch {
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Batch {
+        let mut origin = self.origin.clone();
+        match &mut origin {
+            Origin::Text { row_starts, .. } => *row_starts = row_starts[rows.clone()].to_vec().into(),
+            Origin::Rows { first_row, .. } => *first_row += rows.start as u64,
+        }
+        let arrays = self.arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect();
+        Batch { arrays, rows: rows.len(), origin }
+    }
+
     /// The bytes of its values, not counting buffers that it only shares.
     pub fn size(&self) -> usize {
-        use arrow_array::cast::AsArray;
         let size = |array: &ArrayRef| match (array.as_string_view_opt(), array.as_binary_view_opt()) {
             (Some(text), _) => text.views().iter().map(|view| *view as u32 as usize).sum(),
             (_, Some(bytes)) => bytes.views().iter().map(|view| *view as u32 as usize).sum(),

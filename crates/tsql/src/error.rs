@@ -56,6 +56,11 @@ impl From<rusqlite::Error> for Error {
                 let key = key.trim_start_matches("UNIQUE constraint failed: ");
                 Error::sql(2627, format!("Violation of a PRIMARY KEY or UNIQUE constraint: duplicate key in {key}."))
             }
+            rusqlite::Error::SqliteFailure(code, Some(message))
+                if code.extended_code.get() == rusqlite::ffi::SQLITE_ERROR =>
+            {
+                Error::unsupported(format!("this statement ({message})"))
+            }
             rusqlite::Error::SqlInputError { msg, .. } => Error::unsupported(format!("this statement ({msg})")),
             _ => Error::other(format!("The stand-in's database file failed: {error}.")),
         }

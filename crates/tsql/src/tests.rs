@@ -187,6 +187,9 @@ fn writes_are_checked_and_each_statement_is_all_or_nothing() {
         ("INSERT T (Id, Code) VALUES (1, 'c')", "error 544"),
         ("UPDATE T SET N = Id * 13", "error 8115"),
         ("SELECT COUNT(*), SUM(N) FROM T", "3|21"),
+("CREATE TABLE K (k int PRIMARY KEY, d float) INSERT K VALUES (1, 5), (2, 6) UPDATE K SET k = 3 - k SELECT * FROM K ORDER BY k", "1|6; 2|5"),
+("UPDATE K SET k = 1", "error 2627"),
+("UPDATE K SET d = NULL WHERE k = 1 SELECT COUNT(d), COUNT(*) FROM K", "1|2"),
         ("UPDATE T SET N = (SELECT SUM(N) FROM T) DELETE T WHERE Code IS NULL SELECT N FROM T", "21; 21"),
         ("SET IDENTITY_INSERT T ON INSERT T (Id, Code) VALUES (99, 'x') SET IDENTITY_INSERT T OFF INSERT T VALUES ('y', DEFAULT) SELECT MAX(Id) FROM T", "104"),
         ("TRUNCATE TABLE T INSERT T (Code) SELECT 'p' AS c UNION SELECT 'q' ORDER BY c DESC SELECT Id, Code FROM T ORDER BY Id", "10|q; 15|p"),
@@ -204,6 +207,7 @@ fn scripts_run_as_management_studio_writes_them() {
         ("IF OBJECT_ID(N'dbo.X', 'U') IS NULL BEGIN CREATE TABLE X (n int); INSERT X VALUES (1) END ELSE PRINT 'no' SELECT * FROM X", "1"),
         ("DROP TABLE IF EXISTS X, Y DROP TABLE X", "error 3701"),
         ("CREATE TABLE missing.T (n int)", "error 2760"),
+("USE [master] EXEC sys.sp_addextendedproperty @name=N'a', @value=N'b' GRANT SELECT ON SCHEMA::dbo TO etl SELECT 1", "1"),
     ]);
 }
 

@@ -27,6 +27,7 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved, wr
     let first = tables.next().transpose()?;
 
     let mut load = database.begin_load(work.control)?;
+    let did_exist = load.columns(&name)?.is_some();
     if let Some(script) = settings.text("preCopyScript") {
         load.run(&script, &mut ()).map_err(|error| error.at("preCopyScript"))?;
     }
@@ -37,14 +38,25 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved, wr
         existing = load.columns(&name)?;
     }
 
-    let (mut rows, bytes) = (0, Arc::new(AtomicU64::new(0)));
-    for table in first.map(Ok).into_iter().chain(tables) {
-        let Some(columns) = &existing else {
+    let columns = match existing {
+        Some(columns) => columns,
+        None if !settings.is("tableOption", "autoCreate") => {
             let advice = database.advice_on_missing_table();
             let message = format!("There is no table {name}. Create it, or set 'tableOption' to autoCreate.{advice}");
             return Err(Error::new("SqlOperationFailed", message));
-        };
-        let (columns, batches) = transfer.project(table?, Target::Some { name: &name.to_string(), columns })?;
+        }
+        None if did_exist => {
+            let message =
+                format!("The source is empty, so there are no columns to make {name} from. It stays as it was.");
+            return Err(Error::new("SqlOperationFailed", message));
+        }
+        None => Vec::new(),
+    };
+
+    let (mut rows, bytes) = (0, Arc::new(AtomicU64::new(0)));
+    for table in first.map(Ok).into_iter().chain(tables) {
+        let (columns, batches) =
+            transfer.project(table?, Target::Some { name: &name.to_string(), columns: &columns })?;
         let bytes = bytes.clone();
         let measured = batches.then(move |batch| {
             bytes.fetch_add(batch.size() as u64, Ordering::Relaxed);

@@ -1,5 +1,6 @@
 //! A Copy's `translator`.
 
+use pipeshed_connect::database::declared_type;
 use pipeshed_connect::{Error, Result};
 use pipeshed_expr::Culture;
 use pipeshed_factory::Settings;
@@ -51,6 +52,7 @@ fn end(settings: &Settings) -> Result<MappingEnd> {
         name: settings.text("name"),
         ordinal: settings.count("ordinal").map_err(Error::setting)?.map(|ordinal| ordinal as usize),
         kind: settings.text("type").map(|name| interim_type(&name, settings)).transpose()?,
+        sql_type: declared_type(settings, "physicalType"),
         format: settings.text("format"),
         culture: settings.text("culture"),
     })

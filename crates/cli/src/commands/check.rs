@@ -58,6 +58,9 @@ fn readiness<'a>(project: &'a Project, found: &[Diagnostic]) -> Vec<Readiness<'a
             .chain(needs.resources.iter().map(|each| &each.definition));
         let mut missing =
             BTreeSet::from_iter(needs.pipelines.iter().flat_map(|each| own_gaps[each.name()].iter().cloned()));
+        missing.extend(
+            project.unusable_services(&needs).map(|(name, _)| format!("a stand-in for linked service '{name}'")),
+        );
         // What cannot be read cannot be said to be implemented.
         missing.extend(
             definitions

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use pipeshed_activities::Executor;
-use pipeshed_activities::support::{Gap, dataset_family};
-use pipeshed_factory::{Kind, Pipeline};
+use pipeshed_activities::support::Gap;
+use pipeshed_connect::{Control, Family, Place};
+use pipeshed_expr::Value;
+use pipeshed_factory::{Kind, Pipeline, Resource};
 use pipeshed_flow::{Request, Status};
 use pipeshed_runtime::{Driver, History};
 use tokio_util::sync::CancellationToken;
@@ -12,6 +14,7 @@ use uuid::Uuid;
 
 use crate::arguments::{Common, Run};
 use crate::exit::{Outcome, Stop};
+use crate::preview::Standalone;
 use crate::project::{self, Project};
 use crate::render::progress::Progress;
 use crate::render::{self, count, diagnostics};
@@ -33,6 +36,7 @@ pub fn execute(common: &Common, options: &Run) -> Result<(Uuid, bool), Stop> {
     }
     let _in_use = state.keep_in_use()?;
     state.refresh()?;
+    build_databases(&project, pipeline)?;
     let history = History::open(&state.path)?;
     let run_id = Uuid::new_v4();
     let request = Request { run_id, pipeline: pipeline.definition.name.clone(), arguments, caller: None };
@@ -85,19 +89,30 @@ fn check_ready(project: &Project, pipeline: &Arc<Pipeline>) -> Result<(), Stop> 
             count(problems.len(), "problem")
         )));
     }
-    for dataset in &needs.resources {
-        if let (Some(service), Some(family)) = (dataset.linked_service(), dataset_family(&dataset.type_name)) {
-            project.connections.check(&service.name, family)?;
-        }
-    }
+    project.unusable_services(&needs).next().map_or(Ok(()), |(_, error)| Err(error))?;
     for pipeline in &needs.pipelines {
         let replaced = pipeline
             .activities
             .iter()
-            .filter(|activity| matches!(&activity.kind, Kind::Task(task) if task.is_replaced));
+            .filter(|activity| matches!(&activity.kind, Kind::Task(task) if task.replacement.is_some()));
         replaced
             .filter_map(|activity| environment.replacement(pipeline.name(), &activity.name))
             .try_for_each(|entry| entry.map(drop))?;
+    }
+    Ok(())
+}
+
+/// Builds the stand-ins that are known before the run, so that a broken script is no failure to retry.
+fn build_databases(project: &Project, pipeline: &Arc<Pipeline>) -> Result<(), Stop> {
+    let (needs, context) = (project.factory.needs(pipeline), Standalone::of(&project.factory, Value::NULL));
+    let is_fixed =
+        |service: &&&Resource| service.parameters.is_empty() && Family::of(&service.type_name) == Some(Family::Sql);
+    for service in needs.resources.iter().filter(is_fixed) {
+        if let Ok(service) = project.factory.resolve_linked_service(&service.definition.name, &Value::NULL, &context)
+            && let Ok(Place::Database { recipe: Some(_), .. }) = project.connections.place(&service, Family::Sql)
+        {
+            project.connections.database(&service, &Control::default())?;
+        }
     }
     Ok(())
 }

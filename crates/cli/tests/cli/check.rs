@@ -42,6 +42,9 @@ fn each_mistake_gets_its_code() {
         (vec![set("A", "@item()")], "item-outside-loop"),
         (vec![set("A", "@pipeline().globalParameters.nope")], "unknown-global-parameter"),
         (vec![call("A", "Other", true, json!({"nmae": 1}))], "unknown-argument"),
+        (vec![set("A", "@pipeline().RunIdd")], "will-fail"),
+        (vec![activity("A", "IfCondition", json!({"expression": "equals(1, 1)"}))], "will-fail"),
+        (vec![activity("A", "IfCondition", json!({"expression": true, "ifTrueActivity": []}))], "invalid-definition"),
         (vec![for_each(json!([]), [set("A", "@item()")])], "parallel-set-variable"),
         (
             vec![work("A"), after("A", "Succeeded", work("B")), after("A", "Failed", after("B", "Failed", fail("H")))],
@@ -76,6 +79,7 @@ fn sound_pipelines_get_no_diagnostics() {
         ],
         vec![work("A"), after("A", "Failed", wait("Log", 0)), after("Log", "Completed", fail("Raise"))],
         vec![set("A", "@{pipeline().parameters?.optional} someone@example.com @@{not}")],
+        vec![set("A", "UPDATE u SET password=NULL WHERE id=1; https://example.com/?code=NL")],
         vec![
             json!({"name": "A", "type": "Copy", "state": "Inactive", "inputs": [reference("Dataset", "Gone")], "typeProperties": {"x": "@("}}),
         ],

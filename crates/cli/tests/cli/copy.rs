@@ -64,9 +64,12 @@ fn auto_create_follows_the_file_and_is_undone_with_the_load() {
         scratch.run();
         assert_eq!(scratch.sql("SELECT * FROM T"), expected);
     }
-    for (text, setting) in
-        [("a;b\n1;2\n", "columnDelimiter"), ("Title\na,b\n1,2\n", "skipLineCount"), ("a,b\n1,2,3\n", "columnDelimiter")]
-    {
+    for (text, setting) in [
+        ("a;b\n1;2\n", "columnDelimiter"),
+        ("Title\na,b\n1,2\n", "skipLineCount"),
+        ("a,b\n1,2,3\n", "columnDelimiter"),
+        ("", "source is empty"),
+    ] {
         scratch.write("lake/data/in.csv", text);
         scratch.fail(&[setting]);
         assert_eq!(scratch.sql("SELECT [x]]y] AS n FROM T"), json!([{"n": "1"}]));

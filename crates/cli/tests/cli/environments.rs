@@ -57,7 +57,7 @@ fn a_broken_script_is_named_and_leaves_no_half_built_database() {
     scratch.write("db/b.sql", "CREATE TABLE T (n int)");
     scratch.write("db/a.sql", "INSERT T VALUES (1)\nGO\nINSERT T VALUES ('x')");
     scratch.pipeline([lookup("L", scratch.table("T", json!({})))]);
-    scratch.fail(&["db/a.sql, line 3"]);
+    scratch.refuse(&["run", "P"], &["db/a.sql, line 3"]);
     scratch.write("db/a.sql", "INSERT T VALUES (1)");
     assert_eq!(record(&scratch.run(), "L")["output"]["count"], 1);
 }
@@ -134,7 +134,7 @@ fn global_parameters_come_from_the_factory_and_the_environment_wins() {
     );
     scratch.write(
         "ci.toml",
-        "default = \"local\"\nfactory-name = \"named\"\n[global-parameters]\nStage = \"${PIPESHED_TEST_STAGE}\"",
+        "default = \"local\"\nfactory-name = \"named\"\n[global-parameters]\nStage = \"${PIPESHED_TEST_STAGE}\"\nn = \"1\"",
     );
     scratch.pipeline([set(
         "A",
@@ -195,4 +195,54 @@ fn a_command_gets_the_input_and_gives_the_output_or_its_error() {
         replace(command);
         scratch.fail(&[word]);
     }
+}
+
+#[test]
+fn what_is_skipped_needs_no_input_and_may_be_a_container() {
+    let scratch = Scratch::new();
+    let reads =
+        after("Loop", "Succeeded", activity("Next", "SynapseNotebook", json!({"n": "@activity('Loop').output.rows"})));
+    scratch.pipeline([
+        for_each(json!([1]), [set("Inner", "@item()")]),
+        reads,
+        after("Next", "Succeeded", set("Ask", "@activity('Inner').Status")),
+    ]);
+    scratch.write("environments/local.toml", "[activities]\n\"P/Loop\" = \"skip\"\n\"P/Next\" = { skip = true }");
+    assert_eq!(scratch.run()["variables"]["v"], "Skipped");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_command_that_leaves_a_process_behind_still_ends() {
+    let scratch = Scratch::new();
+    scratch.pipeline([with(activity("N", "Custom", json!({})), "policy", json!({"timeout": "00:01:00"}))]);
+    scratch.write(
+        "environments/local.toml",
+        "[activities]\n\"P/N\" = { command = ['sh', '-c', 'sleep 600 & echo done'] }",
+    );
+    assert_eq!(record(&scratch.run(), "N")["output"], json!({"Response": "done"}));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_secret_that_comes_back_cut_escaped_or_in_upper_case_is_still_masked() {
+    let scratch = Scratch::new();
+    let secret = format!("qz\"x\\w{}", "kj7hq9zx".repeat(800));
+    let secure = |activity| with(activity, "policy", json!({"secureInput": true}));
+    let activities = [
+        activity("Echo", "Custom", json!({"k": "@pipeline().parameters.key"})),
+        lookup("Cut", scratch.query("SELECT CAST('@{pipeline().parameters.key}' AS int)")),
+        lookup("Upper", scratch.query("SELECT UPPER('@{pipeline().parameters.key}') AS k")),
+        secure(lookup("Secure", scratch.query("SELECT CAST('vy5-plain-but-secure-input' AS int)"))),
+        secure(set("Fails", "@int(concat('vy5', '-plain'))")),
+    ];
+    scratch.resource(
+        "pipeline",
+        "P",
+        json!({"activities": activities, "parameters": {"key": {"type": "SecureString"}}, "variables": {"v": {}}}),
+    );
+    scratch
+        .write("environments/local.toml", "[activities]\n\"P/Echo\" = { command = ['sh', '-c', 'cat >&2; exit 1'] }");
+    let shown = scratch.json(&["run", "P", "-p", &format!("key={secret}")], 1).to_string().to_lowercase();
+    assert!(["qz", "7hq9", "vy5"].iter().all(|piece| !shown.contains(piece)), "{shown}");
 }

@@ -140,3 +140,46 @@ fn a_gallery_template_runs_once_the_environment_supplies_its_linked_service() {
     scratch.write("environments/local.toml", "[linked-services]\nSource = \"local\"");
     assert_eq!(record(&scratch.run(), "L")["output"]["count"], 1);
 }
+
+#[test]
+fn a_template_value_that_is_not_known_is_never_guessed() {
+    let scratch = Scratch::empty();
+    let alternative = |condition: &str| {
+        with(
+            arm_resource("pipelines", "Either", says(if condition.contains("not") { "off" } else { "on" })),
+            "condition",
+            condition.into(),
+        )
+    };
+    let resources = [
+        arm_resource("pipelines", "P", says("[parameters('stage')]")),
+        alternative("[parameters('on')]"),
+        alternative("[not(parameters('on'))]"),
+    ];
+    let parameters = json!({"stage": {"type": "string", "defaultValue": "dev"}, "on": {"type": "bool"}});
+    scratch.write("t.json", json!({"parameters": parameters, "resources": resources}).to_string());
+    for file in [json!({"parameters": {"stage": {"reference": {"secretName": "stage"}}}}).to_string(), "{ torn".into()]
+    {
+        scratch.write("t.parameters.json", file);
+        scratch.refuse(&["run", "P"], &["'stage' has no value"]);
+    }
+    scratch.refuse(&["run", "Either"], &["'on' has no value", "1 problem"]);
+    scratch.write("environments/local.toml", "[arm-parameters]\non = \"false\"");
+    assert_eq!(scratch.json(&["run", "Either"], 0)["variables"]["v"], "off");
+}
+
+#[test]
+fn a_template_that_multiplies_itself_stops_at_a_limit() {
+    let scratch = Scratch::empty();
+    let mut variables = json!({"wide0": vec![1; 10], "deep0": "x"});
+    for level in 1..40 {
+        variables[format!("wide{level}")] = json!(vec![format!("[variables('wide{}')]", level - 1); 10]);
+        variables[format!("deep{level}")] =
+            format!("[{}variables('deep{}'){}]", "string(".repeat(60), level - 1, ")".repeat(60)).into();
+    }
+    let resources =
+        ["wide6", "deep39"].map(|name| arm_resource("pipelines", name, says(&format!("[variables('{name}')]"))));
+    scratch.write("t.json", json!({"variables": variables, "resources": resources}).to_string());
+    scratch.refuse(&["run", "wide6"], &["limit of 8 MiB"]);
+    scratch.refuse(&["run", "deep39"], &["limit of 200"]);
+}

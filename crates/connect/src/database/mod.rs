@@ -11,7 +11,7 @@ use std::path::Path;
 
 use pipeshed_formats::{Batch, Column, Stream};
 
-pub use draft::draft_table;
+pub use draft::{declared_type, draft_table};
 pub use embedded::Embedded;
 pub(crate) use embedded::sql_error;
 pub use pipeshed_tsql::{ObjectName as TableName, quote_name};

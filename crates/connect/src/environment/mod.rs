@@ -6,7 +6,7 @@ mod variables;
 use std::path::{Path, PathBuf};
 
 use pipeshed_expr::{Culture, Map, Value, same_name};
-use pipeshed_factory::LoadOptions;
+use pipeshed_factory::{LoadOptions, Replaced};
 
 use crate::{Error, Result};
 
@@ -72,13 +72,20 @@ impl Environment {
     }
 
     pub fn load_options(&self) -> LoadOptions {
-        let pairs = self.activities.iter().filter_map(|(key, _)| key.split_once('/'));
+        let replaced = |(key, replacement): &(String, Result<Replacement>)| {
+            let how = if matches!(replacement, Ok(Replacement::Command(_))) {
+                Replaced::UsingInput
+            } else {
+                Replaced::IgnoringInput
+            };
+            key.split_once('/').map(|(pipeline, activity)| (pipeline.to_owned(), activity.to_owned(), how))
+        };
         LoadOptions {
             factory_name: self.factory_name.clone(),
             arm_parameters: self.arm_parameters.clone(),
             global_parameters: self.global_parameters.clone(),
             supplied_services: self.linked_services.iter().map(|(name, _)| name.clone()).collect(),
-            replaced_activities: pairs.map(|(pipeline, activity)| (pipeline.to_owned(), activity.to_owned())).collect(),
+            replaced_activities: self.activities.iter().filter_map(replaced).collect(),
         }
     }
 

@@ -6,13 +6,25 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{at, files_below};
-use crate::Result;
+use crate::{Error, Result};
 
-/// A file's size and time when it was last copied.
-type Stamp = (u64, SystemTime);
+/// A file as it was when it was last copied.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+struct Stamp {
+    size: u64,
+    modified: SystemTime,
+    /// Unlike `modified`, no program can set this back.
+    changed: (i64, i64),
+}
 
 fn stamp(path: &Path) -> std::io::Result<Stamp> {
-    fs::metadata(path).and_then(|metadata| Ok((metadata.len(), metadata.modified()?)))
+    let metadata = fs::metadata(path)?;
+    #[cfg(unix)]
+    let changed =
+        (std::os::unix::fs::MetadataExt::ctime(&metadata), std::os::unix::fs::MetadataExt::ctime_nsec(&metadata));
+    #[cfg(not(unix))]
+    let changed = (0, 0);
+    Ok(Stamp { size: metadata.len(), modified: metadata.modified()?, changed })
 }
 
 pub fn copy_changes(seeds: &Path, working: &Path) -> Result<()> {
@@ -28,13 +40,21 @@ pub fn copy_changes(seeds: &Path, working: &Path) -> Result<()> {
         let relative = PathBuf::from_iter([account.as_ref()].into_iter().chain(parts));
         let (key, current) = (relative.to_string_lossy().into_owned(), stamp(&seed).map_err(at(&seed))?);
         if before.get(&key) != Some(&current) {
-            copy(&seed, &root.join(&relative), current.1).map_err(at(&seed))?;
+            copy(&seed, &root.join(&relative), current.modified).map_err(|error| {
+                let message = format!(
+                    "{} cannot be copied to the working copy: {error}. `pipeshed reset` starts anew.",
+                    seed.display()
+                );
+                Error::new("FileOperationFailed", message)
+            })?;
         }
         now.insert(key, current);
     }
     // A seed that is gone takes its copy with it, unless a run has written to that since.
     for (key, copied) in before.iter().filter(|(key, _)| !now.contains_key(*key)) {
-        if stamp(&root.join(key)).is_ok_and(|current| current == *copied) {
+        if stamp(&root.join(key))
+            .is_ok_and(|current| (current.size, current.modified) == (copied.size, copied.modified))
+        {
             fs::remove_file(root.join(key)).map_err(at(&root))?;
         }
     }

@@ -4,9 +4,24 @@ use pipeshed_expr::{ProblemKind, Template, Use, Used, same_name, suggest};
 
 use crate::diagnostic::sentence;
 use crate::{
-    Activity, Code, Diagnostic, Dynamic, Factory, Kind, Parameters, Pipeline, Resource, ResourceKind, Span,
+    Activity, Code, Diagnostic, Dynamic, Factory, Kind, Parameters, Pipeline, Replaced, Resource, ResourceKind, Span,
     VariableType,
 };
+
+const SYSTEM_VARIABLES: [&str; 12] = [
+    "parameters",
+    "globalParameters",
+    "DataFactory",
+    "Pipeline",
+    "RunId",
+    "GroupId",
+    "TriggerType",
+    "TriggerId",
+    "TriggerName",
+    "TriggerTime",
+    "TriggeredByPipelineName",
+    "TriggeredByPipelineRunId",
+];
 
 /// Calls `check_use` on everything that the expressions in `dynamic` read.
 fn visit(dynamic: &Dynamic, found: &mut Vec<Diagnostic>, check_use: impl Fn(&Use) -> Option<(Code, String, String)>) {
@@ -64,6 +79,7 @@ pub fn check_pipeline(factory: &Factory, pipeline: &Pipeline, found: &mut Vec<Di
                 &[items]
             }
             Kind::Fail { message, code } => &[message, code],
+            Kind::Task(task) if task.replacement == Some(Replaced::IgnoringInput) => &[],
             Kind::Task(task) => &[&task.settings],
             Kind::If { condition: value, .. }
             | Kind::Switch { on: value, .. }
@@ -137,6 +153,12 @@ impl Site<'_> {
                 )),
                 _ => None,
             },
+            Used::SystemVariable(name)
+                if !used.optional && !SYSTEM_VARIABLES.iter().any(|known| same_name(known, name)) =>
+            {
+                let message = format!("pipeline() has no property '{name}' here, and reading it will fail.");
+                Some((Code::WillFail, message, suggest(name, SYSTEM_VARIABLES)))
+            }
             Used::Item if !self.has_item => Some((
                 Code::ItemOutsideLoop,
                 "item() is used outside a ForEach.".into(),
@@ -149,12 +171,7 @@ impl Site<'_> {
 
     fn check_activity(&self, name: &str) -> Option<(Code, String, String)> {
         let Some(target) = self.pipeline.find_activity(name) else {
-            // What is inside an inactive or replaced container is not read, but it may be named.
-            let mut is_named = false;
-            self.pipeline.definition.properties.walk(&mut |node| {
-                is_named |=
-                    node.get("dependsOn").is_some() && node.text("name").is_some_and(|each| same_name(each, name));
-            });
+            let is_named = self.pipeline.has_unread_activity(name);
             let help = suggest(name, self.pipeline.activities.iter().map(|activity| &*activity.name));
             return (!is_named).then(|| (Code::UnknownActivity, format!("There is no activity named '{name}'."), help));
         };

@@ -1,6 +1,6 @@
 //! What runs here but Azure would refuse.
 
-use crate::{Code, Diagnostic, Kind, Pipeline, Settings, Span};
+use crate::{Code, Diagnostic, Dynamic, Kind, Pipeline, Settings, Span};
 
 const FORBIDDEN_IN_NAMES: [char; 11] = ['.', '+', '?', '/', '<', '>', '*', '%', '&', ':', '\\'];
 
@@ -18,7 +18,13 @@ pub fn check(pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
     at_most(span, pipeline.definition.to_value().size() / 1024, 200, "KB in a pipeline's definition");
     for activity in &pipeline.activities {
         at_most(&activity.span, activity.name.chars().count(), 55, "characters in an activity's name");
+        let days = |settings: &Dynamic| {
+            let timeout = Settings::new(settings.outline()).timespan("timeout").ok().flatten().unwrap_or_default();
+            (timeout.as_secs() as usize).div_ceil(86_400)
+        };
+        at_most(&activity.span, days(&activity.policy.attempts), 7, "days in an activity's timeout");
         match &activity.kind {
+            Kind::Until { timeout, .. } => at_most(&activity.span, days(timeout), 90, "days in an Until's timeout"),
             Kind::Switch { cases, .. } => at_most(&activity.span, cases.len(), 25, "cases in a Switch"),
             Kind::ForEach { settings, .. } => {
                 let batch = Settings::new(settings.outline()).count("batchCount").ok().flatten().unwrap_or(0);

@@ -3,13 +3,14 @@
 
 mod expressions;
 mod limits;
+mod literals;
 mod logic;
 mod references;
 mod secrets;
 
 use std::sync::Arc;
 
-use crate::json::Json;
+use crate::json::Node;
 use crate::{Code, Definition, Diagnostic, Factory, Pipeline, Resource};
 
 impl Factory {
@@ -20,6 +21,7 @@ impl Factory {
             self.check_pipeline(pipeline, &mut found);
             logic::check(self, pipeline, &mut found);
             limits::check(pipeline, &mut found);
+            literals::check(pipeline, &mut found);
             secrets::check(&pipeline.definition, &mut found);
         }
         let catalogs = [&self.datasets, &self.linked_services, &self.data_flows, &self.triggers];
@@ -71,7 +73,7 @@ impl Definition {
     }
 
     fn has_gap(&self, key: &str) -> bool {
-        self.properties.get(key).is_some_and(|node| matches!(node.json, Json::Gap(_)))
+        self.properties.get(key).is_some_and(Node::is_gap)
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::json::Node;
 use crate::{Code, Definition, Diagnostic};
 
-const SECRET_PROPERTIES: [&str; 14] = [
+const SECRET_PROPERTIES: [&str; 16] = [
     "password",
     "accountKey",
     "accessToken",
@@ -18,9 +18,11 @@ const SECRET_PROPERTIES: [&str; 14] = [
     "servicePrincipalCredential",
     "servicePrincipalKey",
     "x-functions-key",
+    "x-api-key",
+    "Ocp-Apim-Subscription-Key",
 ];
-/// In connection strings and signed addresses.
-const SECRET_PREFIXES: [&str; 6] = ["password=", "pwd=", "accountkey=", "sharedaccesskey=", "&sig=", "?sig="];
+/// The keys of `key=value` in connection strings, addresses and forms.
+const SECRET_KEYS: [&str; 7] = ["password", "pwd", "accountkey", "sharedaccesskey", "client_secret", "sig", "code"];
 
 pub fn check(definition: &Definition, found: &mut Vec<Diagnostic>) {
     definition.properties.walk(&mut |object| {
@@ -47,12 +49,15 @@ fn written_text(node: &Node) -> Option<&str> {
 }
 
 fn embeds_secret(text: &str) -> bool {
-    if !text.contains('=') {
-        return false;
-    }
-    let text = text.to_ascii_lowercase();
-    let mut values = SECRET_PREFIXES.iter().filter_map(|prefix| text.split_once(prefix)?.1.split([';', '&']).next());
-    values.any(|value| is_real(value) && !value.starts_with('\''))
+    let mut pairs = text.split([';', '&', '?']).filter_map(|pair| pair.split_once('='));
+    pairs.any(|(key, value)| {
+        // A function's key is long, and `code=NL` is none.
+        let is_long_enough = !key.eq_ignore_ascii_case("code") || value.len() >= 30;
+        SECRET_KEYS.iter().any(|secret| secret.eq_ignore_ascii_case(key.trim()))
+            && is_long_enough
+            && is_real(value)
+            && !value.starts_with('\'')
+    })
 }
 
 /// Not blank, masked, computed or a reminder to fill it in.

@@ -27,9 +27,14 @@ pub(super) fn load(root: &Path, options: &LoadOptions) -> Option<Found> {
         Found { definitions: map_all(files, |(kind, path)| definition(kind, read_json(&path))), ..Found::default() };
     // Beside the folders lie settings, templates and data too, so only what is plainly a pipeline counts.
     let loose = loose_files.iter().filter(|path| path.metadata().is_ok_and(|file| file.len() < 1 << 20));
-    let loose = loose.filter_map(|path| read_json(path).ok());
-    let pipelines = loose.filter(|node| node.get("properties").is_some_and(|found| found.get("activities").is_some()));
-    found.definitions.extend(pipelines.map(|node| definition(ResourceKind::Pipeline, Ok(node))));
+    let is_pipeline = |parsed: &Result<Node, Diagnostic>| match parsed {
+        Ok(node) => node.get("properties").is_some_and(|found| found.get("activities").is_some()),
+        Err(problem) => {
+            problem.span.file.text.contains("\"activities\"") && !problem.span.file.text.contains("\"resources\"")
+        }
+    };
+    let pipelines = loose.map(|path| read_json(path)).filter(is_pipeline);
+    found.definitions.extend(pipelines.map(|parsed| definition(ResourceKind::Pipeline, parsed)));
     read_factory_file(&factory_files, options, &mut found);
     (!found.definitions.is_empty() || !factory_files.is_empty()).then_some(found)
 }
@@ -37,7 +42,12 @@ pub(super) fn load(root: &Path, options: &LoadOptions) -> Option<Found> {
 pub(super) fn definition(kind: ResourceKind, parsed: Result<Node, Diagnostic>) -> Definition {
     let mut node = match parsed {
         Ok(node) => node,
-        Err(problem) => return Definition::unreadable(kind, &file_stem(&problem.span), problem),
+        Err(problem) => {
+            // Its name comes first, so that much is usually whole.
+            let words = Vec::from_iter(problem.span.file.text.splitn(5, '"'));
+            let name = if let [_, "name", _, name, _] = words[..] { name.to_owned() } else { file_stem(&problem.span) };
+            return Definition::unreadable(kind, &name, problem);
+        }
     };
     let name = node.text("name").map_or_else(|| file_stem(&node.span), str::to_owned);
     let span = node.get("name").unwrap_or(&node).span.clone();

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 
 use crate::json::Node;
 use crate::{
-    Catalog, Code, Definition, Diagnostic, Factory, ParameterType, Pipeline, Resource, ResourceKind, SourceFile,
+    Catalog, Code, Definition, Diagnostic, Factory, ParameterType, Pipeline, Replaced, Resource, ResourceKind,
+    SourceFile,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -26,8 +27,8 @@ pub struct LoadOptions {
     pub arm_parameters: Map,
     pub global_parameters: Map,
     pub supplied_services: Vec<String>,
-    /// Pairs of pipeline and activity names.
-    pub replaced_activities: Vec<(String, String)>,
+    /// By the names of pipeline and activity.
+    pub replaced_activities: Vec<(String, String, Replaced)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +44,7 @@ pub enum LoadError {
 struct Found {
     name: Option<String>,
     global_parameters: Map,
+    global_types: Vec<(Arc<str>, ParameterType)>,
     definitions: Vec<Definition>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -52,8 +54,9 @@ impl Found {
         for (name, declaration) in declarations.map_or(&[][..], Node::entries) {
             // One whose value is a gap is left out, so that reading it is an error and not null.
             let value = declaration.get("value");
-            if !value.is_some_and(|value| matches!(value.json, crate::json::Json::Gap(_))) {
-                let kind = declaration.text("type").and_then(ParameterType::named).unwrap_or(ParameterType::String);
+            let kind = declaration.text("type").and_then(ParameterType::named).unwrap_or(ParameterType::String);
+            self.global_types.push((name.clone(), kind));
+            if !value.is_some_and(Node::is_gap) {
                 self.global_parameters.insert(name.clone(), kind.adopt(value.map(Node::to_value).unwrap_or_default()));
             }
         }
@@ -100,12 +103,19 @@ fn assemble(name: &str, found: Found, options: &LoadOptions) -> Factory {
     let mut global_parameters = found.global_parameters;
     for (name, value) in &options.global_parameters {
         global_parameters.retain(|declared, _| !same_name(declared, name));
-        global_parameters.insert(name.clone(), value.clone());
+        // A variable of the process can only give text.
+        let declared = found.global_types.iter().find(|(declared, _)| same_name(declared, name));
+        global_parameters
+            .insert(name.clone(), declared.map_or_else(|| value.clone(), |(_, kind)| kind.adopt(value.clone())));
     }
     let mut by_kind = IndexMap::<ResourceKind, IndexMap<String, Definition>>::new();
     for definition in found.definitions {
         let same_kind = by_kind.entry(definition.kind).or_default();
         if let Some(first) = same_kind.get_mut(&definition.name.to_lowercase()) {
+            // Of two that a template's conditions choose between, only one is deployed.
+            if first.diagnostics.iter().any(|each| each.code == Code::NeedsValue) {
+                continue;
+            }
             let message = format!("Two {}s are named '{}'.", definition.kind.noun(), definition.name);
             let help = format!("Rename or remove one. The other is at {}.", first.span);
             first.diagnostics.push(Code::DuplicateName.at(&definition.span, message).help(help));

@@ -33,6 +33,8 @@ pub struct Pipeline {
     pub activities: Vec<Activity>,
     pub bodies: Vec<Body>,
     ids_by_name: HashMap<String, ActivityId>,
+    /// Of the activities inside inactive and replaced containers.
+    unread_names: Vec<Arc<str>>,
 }
 
 pub struct Variable {
@@ -137,7 +139,13 @@ pub struct Task {
     pub settings: Dynamic,
     pub references: Vec<Reference>,
     /// The environment runs something else in its place, so its references are not followed.
-    pub is_replaced: bool,
+    pub replacement: Option<Replaced>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Replaced {
+    IgnoringInput,
+    UsingInput,
 }
 
 impl Pipeline {
@@ -155,6 +163,11 @@ impl Pipeline {
 
     pub fn find_activity(&self, name: &str) -> Option<&Activity> {
         self.ids_by_name.get(&name.to_lowercase()).map(|id| self.activity(*id))
+    }
+
+    /// Such an activity never runs, but others may still ask about it.
+    pub fn has_unread_activity(&self, name: &str) -> bool {
+        self.unread_names.iter().any(|each| pipeshed_expr::same_name(each, name))
     }
 
     pub fn find_variable(&self, name: &str) -> Option<&Variable> {

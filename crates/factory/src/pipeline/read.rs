@@ -6,29 +6,38 @@ use std::sync::Arc;
 use pipeshed_expr::{Used, Value, same_name, suggest};
 
 use super::graph::dependency_order;
-use super::{Activity, ActivityId, Body, BodyId, Dependency, Ending, Endings, Kind, Pipeline, Policy, Variable};
+use super::{
+    Activity, ActivityId, Body, BodyId, Dependency, Ending, Endings, Kind, Pipeline, Policy, Replaced, Variable,
+};
 use crate::json::Node;
 use crate::reader::Reader;
 use crate::{Code, Definition, Dynamic, ParameterType, Parameters, Settings, VariableType};
 
 const MAX_ACTIVITIES: usize = 10_000;
 
+pub(super) fn is_body(key: &str) -> bool {
+    ["activities", "ifTrueActivities", "ifFalseActivities", "defaultActivities"]
+        .iter()
+        .any(|body| body.eq_ignore_ascii_case(key))
+}
+
 pub(super) struct PipelineReader<'a> {
     pub reader: Reader,
     /// The names of this pipeline's activities that the environment replaces.
-    replaced: Vec<&'a str>,
+    replaced: Vec<(&'a str, Replaced)>,
+    unread_names: Vec<Arc<str>>,
     activities: Vec<Activity>,
     bodies: Vec<Body>,
     ids_by_name: HashMap<String, ActivityId>,
 }
 
 impl Pipeline {
-    /// `replaced` holds pairs of pipeline and activity names.
-    pub(crate) fn read(mut definition: Definition, replaced: &[(String, String)]) -> Pipeline {
-        let own = replaced.iter().filter(|(pipeline, _)| same_name(pipeline, &definition.name));
+    pub(crate) fn read(mut definition: Definition, replaced: &[(String, String, Replaced)]) -> Pipeline {
+        let own = replaced.iter().filter(|(pipeline, ..)| same_name(pipeline, &definition.name));
         let mut this = PipelineReader {
             reader: Reader::default(),
-            replaced: own.map(|(_, activity)| activity.as_str()).collect(),
+            replaced: own.map(|(_, activity, how)| (activity.as_str(), *how)).collect(),
+            unread_names: Vec::new(),
             activities: Vec::new(),
             bodies: Vec::new(),
             ids_by_name: HashMap::new(),
@@ -43,8 +52,8 @@ impl Pipeline {
         });
         this.body(properties, "activities", None);
         definition.diagnostics.extend(this.reader.diagnostics);
-        let PipelineReader { activities, bodies, ids_by_name, .. } = this;
-        Pipeline { definition, parameters, variables, concurrency, activities, bodies, ids_by_name }
+        let PipelineReader { activities, bodies, ids_by_name, unread_names, .. } = this;
+        Pipeline { definition, parameters, variables, concurrency, activities, bodies, ids_by_name, unread_names }
     }
 }
 
@@ -53,6 +62,14 @@ impl PipelineReader<'_> {
         let body = BodyId(self.bodies.len());
         self.bodies.push(Body { activities: Vec::new(), container });
         let mut nodes = self.reader.list(owner, key);
+        // With a slip in this name, the work would be left out and the run would succeed.
+        let others =
+            owner.entries().iter().map(|(name, _)| &**name).filter(|name| !is_body(name) && owner.get(key).is_none());
+        if let Some(slip) = pipeshed_expr::closest(key, others) {
+            let diagnostic =
+                Code::InvalidDefinition.at(&owner.get(slip).unwrap_or(owner).span, format!("'{slip}' is not read."));
+            self.reader.report(diagnostic.help(format!("Did you mean '{key}'?")));
+        }
         if self.activities.len() + nodes.len() > MAX_ACTIVITIES {
             self.reader.invalid(&owner.span, format!("A pipeline may have at most {MAX_ACTIVITIES} activities."));
             nodes = &[];
@@ -104,10 +121,16 @@ impl PipelineReader<'_> {
         });
         if node.text("state").is_some_and(|state| state.eq_ignore_ascii_case("Inactive")) {
             self.activities[id.0].kind = Kind::Inactive(self.inactive_mark(node));
+            self.note_unread(node);
             return id;
         }
-        let is_replaced = self.replaced.iter().any(|replaced| same_name(replaced, &name));
-        let kind = if is_replaced { self.task(node, true) } else { self.kind(node, &type_name, id) };
+        let kind = match self.replaced.iter().find(|(replaced, _)| same_name(replaced, &name)) {
+            Some(&(_, how)) => {
+                self.note_unread(node);
+                self.replaced_task(node, how)
+            }
+            None => self.kind(node, &type_name, id),
+        };
         let policy = node.get("policy").map(|policy| self.policy(policy)).unwrap_or_default();
         let user_properties = (self.reader.list(node, "userProperties").iter())
             .map(|property| (self.reader.name(property, "name"), self.reader.optional_dynamic(property, "value")))
@@ -115,6 +138,13 @@ impl PipelineReader<'_> {
         let activity = &mut self.activities[id.0];
         (activity.kind, activity.policy, activity.user_properties) = (kind, policy, Dynamic::object(user_properties));
         id
+    }
+
+    fn note_unread(&mut self, container: &Node) {
+        container.walk(&mut |node| {
+            let inner = node.entries().iter().filter(|(key, _)| is_body(key)).flat_map(|(_, body)| body.items());
+            self.unread_names.extend(inner.filter_map(|activity| activity.text("name")).map(Arc::from));
+        });
     }
 
     fn inactive_mark(&mut self, node: &Node) -> Ending {

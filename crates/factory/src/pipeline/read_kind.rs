@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use pipeshed_expr::Value;
 
-use super::read::PipelineReader;
-use super::{ActivityId, Case, Kind, Task};
+use super::read::{PipelineReader, is_body};
+use super::{ActivityId, Case, Kind, Replaced, Task};
 use crate::json::{Json, Node};
+use crate::reader::Reader;
 use crate::{Code, Dynamic, ParameterType, Reference, ResourceKind};
 
 const TASK_KEYS: [&str; 4] = ["typeProperties", "inputs", "outputs", "linkedServiceName"];
@@ -59,16 +60,38 @@ impl PipelineReader<'_> {
                 message: self.reader.optional_dynamic(node, "message"),
                 code: self.reader.optional_dynamic(node, "errorCode"),
             },
-            "executepipeline" => self.execute_pipeline(node).unwrap_or_else(|| self.task(activity, true)),
-            _ => self.task(activity, false),
+            "executepipeline" => {
+                self.execute_pipeline(node).unwrap_or_else(|| self.replaced_task(activity, Replaced::IgnoringInput))
+            }
+            _ => self.task(activity),
         }
     }
 
-    pub fn task(&mut self, activity: &Node, is_replaced: bool) -> Kind {
+    fn task(&mut self, activity: &Node) -> Kind {
         let present = TASK_KEYS.iter().filter_map(|key| Some((*key, activity.get(key)?)));
-        let settings = present.map(|(key, node)| (Arc::from(key), self.reader.dynamic(node))).collect();
-        let references = if is_replaced { Vec::new() } else { Reference::find_all(activity, &TASK_KEYS) };
-        Kind::Task(Task { settings: Dynamic::object(settings), references, is_replaced })
+        let settings =
+            Dynamic::object(present.map(|(key, node)| (Arc::from(key), self.reader.dynamic(node))).collect());
+        Kind::Task(Task { settings, references: Reference::find_all(activity, &TASK_KEYS), replacement: None })
+    }
+
+    /// Its input is its own `typeProperties`, without what a container or a Filter evaluates later.
+    pub fn replaced_task(&mut self, activity: &Node, how: Replaced) -> Kind {
+        let is_later = |key: &str| {
+            is_body(key)
+                || key == "cases"
+                || (key == "condition" && activity.has_type("Filter"))
+                || (key == "expression" && activity.has_type("Until"))
+        };
+        let mut unheeded = Reader::default();
+        let reader = if how == Replaced::UsingInput { &mut self.reader } else { &mut unheeded };
+        let own =
+            activity.get("typeProperties").map_or(&[][..], Node::entries).iter().filter(|(key, _)| !is_later(key));
+        let input = Dynamic::object(own.map(|(key, node)| (key.clone(), reader.dynamic(node))).collect());
+        Kind::Task(Task {
+            settings: Dynamic::object(vec![("typeProperties".into(), input)]),
+            references: Vec::new(),
+            replacement: Some(how),
+        })
     }
 
     fn case(&mut self, node: &Node, container: ActivityId) -> Case {

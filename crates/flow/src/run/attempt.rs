@@ -37,6 +37,7 @@ impl Turn<'_> {
                     activity: started.name.clone(),
                     type_name: started.type_name.clone(),
                     input: started.input.clone(),
+                    is_input_secure: started.secure,
                     references: task.references.clone(),
                     state: task_state.clone(),
                 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use pipeshed_expr::{Value, object};
-use pipeshed_factory::{Activity, Dynamic, Kind, ResourceKind, Settings, Task, Variable};
+use pipeshed_factory::{Activity, Dynamic, Kind, Replaced, ResourceKind, Settings, Task, Variable};
 
 use super::Turn;
 use crate::context::Place;
@@ -37,8 +37,17 @@ impl Turn<'_> {
         let place = self.place(scope);
         let prepared =
             evaluate(&activity.user_properties, &place).and_then(|user| Ok((user, self.prepare(activity, &place)?)));
-        let (user_properties, Prepared { input, plan, instant }) = prepared
-            .unwrap_or_else(|failure| (Value::NULL, Prepared::instant(object! {}, Outcome::failed(failure), None)));
+        let (user_properties, Prepared { input, plan, instant }) = prepared.unwrap_or_else(|failure| {
+            // The error would quote the values.
+            let hidden = || {
+                invalid(format!(
+                    "An expression of the activity at {} failed. Its 'secureInput' hides the cause.",
+                    activity.span
+                ))
+            };
+            let failure = if activity.policy.secure_input { hidden() } else { failure };
+            (Value::NULL, Prepared::instant(object! {}, Outcome::failed(failure), None))
+        });
         let attempt = AttemptId(self.state.attempts_started);
         self.record(Fact::Started(Box::new(Started {
             attempt,
@@ -102,7 +111,8 @@ impl Turn<'_> {
                 match admit(variable, value) {
                     Ok(value) => {
                         let outcome = Outcome::succeeded(object! { "name" => name.clone(), "value" => value.clone() });
-                        Prepared::instant(input, outcome, Some(Fact::VariableSet { name, value, secure }))
+                        let tells_time = self.moment.was_read();
+                        Prepared::instant(input, outcome, Some(Fact::VariableSet { name, value, secure, tells_time }))
                     }
                     Err(failure) => Prepared::instant(input, Outcome::failed(failure), None),
                 }
@@ -145,7 +155,11 @@ impl Turn<'_> {
     }
 
     fn prepare_task(&self, activity: &Activity, task: &Task, place: &Place<'_>) -> Result<Prepared, Failure> {
-        let settings = evaluate(&task.settings, place)?;
+        let settings = match task.replacement {
+            // It may well read the output of another that was skipped.
+            Some(Replaced::IgnoringInput) => task.settings.preview(Some(place)),
+            _ => evaluate(&task.settings, place)?,
+        };
         let policy = Settings::new(evaluate(&activity.policy.attempts, place)?);
         let interval = policy.count("retryIntervalInSeconds").map_err(invalid)?;
         let own_service = task.references.iter().find(|each| each.kind == ResourceKind::LinkedService);

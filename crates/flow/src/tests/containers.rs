@@ -112,6 +112,10 @@ fn an_until_that_only_spins_is_paced_but_still_sees_another_branch() {
     let run = Simulation::run(vec![until("@false", "01:00:00", spin())]);
     assert!(run.statuses("Loop") == [TimedOut] && run.facts.len() < 20_000);
 
+    let clock = vec![set("Look", "", "text", json!("@utcNow()"))];
+    let run = Simulation::run(vec![until("@greater(variables('text'), '1970-01-01T00:10')", "01:00:00", clock)]);
+    assert!(run.status() == Succeeded && run.facts.len() < 20_000);
+
     let other = [task("Slow", "", json!({"seconds": 100})), set("Done", "Slow", "text", json!("done"))];
     let run =
         Simulation::run([&other[..], &[until("@equals(variables('text'), 'done')", "01:00:00", spin())]].concat());

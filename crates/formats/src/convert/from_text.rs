@@ -51,6 +51,14 @@ impl Converter<'_> {
                 }
                 Ok(time)
             }
+            // `24/01/31` also reads year first.
+            DateReading::DayFirst(_)
+                if !text.split(|each: char| !each.is_ascii_digit()).take(3).any(|part| part.len() == 4) =>
+            {
+                Err(Problem::Explained(format!(
+                    "With a short year it reads two ways. {SET_CULTURE}, or give a 'dateTimeFormat'."
+                )))
+            }
             DateReading::DayFirst(time) => {
                 self.dates_day_first += 1;
                 Ok(time)

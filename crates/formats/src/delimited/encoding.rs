@@ -20,7 +20,8 @@ impl Default for Encoding {
 
 impl Encoding {
     pub fn named(name: &str) -> Result<Encoding> {
-        if name.eq_ignore_ascii_case("UTF-8 without BOM") {
+        // The library would take ASCII for Windows-1252, and so misread UTF-8.
+        if ["UTF-8 without BOM", "US-ASCII", "ASCII"].iter().any(|each| each.eq_ignore_ascii_case(name)) {
             return Ok(Encoding { encoding: UTF_8, writes_mark: false });
         }
         let encoding = encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());

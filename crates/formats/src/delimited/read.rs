@@ -193,7 +193,11 @@ impl Parser {
             if !has_ended {
                 self.skip_empty_fields(&mut fields, chunk, row_start)?;
             }
-            if count < self.width {
+            // A line of nothing but spaces is as blank as an empty one.
+            if count == 1 && self.width > 1 && chunk.text()[row_start..fields.position].trim_ascii().is_empty() {
+                columns[0].pop();
+                row_starts.pop();
+            } else if count < self.width {
                 self.check_padding(row, chunk, row_start)?;
                 columns[count..].iter_mut().for_each(|views| views.push(0));
                 exceptions.iter_mut().skip(count).for_each(|rows| rows.push((row, false)));

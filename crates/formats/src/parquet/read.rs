@@ -20,7 +20,10 @@ use pipeshed_scalar::{Type, time};
 use crate::array::data_type;
 use crate::{Batch, Column, Error, Notes, Origin, Result, Source, SourceReader, Stream, Table, Work};
 
+/// Of the file, decoded at a time.
 const BATCH_BYTES: i64 = 1 << 20;
+/// Of values, handed on at a time.
+const PIECE_BYTES: usize = 4 << 20;
 
 pub fn read(source: Arc<dyn Source>, notes: &Notes) -> Result<Table<'static>> {
     let name = Arc::<str>::from(source.name());
@@ -63,7 +66,12 @@ fn open(file: File, name: Arc<str>, notes: Notes) -> Result<Table<'static>> {
     let mut reader =
         Reader { name: name.clone(), columns: columns.clone().into(), wide, main, nanoseconds, first_row: 0, notes };
     let batches = std::iter::from_fn(move || reader.next().map_err(|error| error.at(&reader.name)).transpose());
-    Ok(Table { name, columns, batches: Stream::new(batches), doubt: None })
+    Ok(Table {
+        name,
+        columns,
+        batches: Stream::concat(batches.map(|pieces| Ok(Stream::new(pieces?.into_iter().map(Ok))))),
+        doubt: None,
+    })
 }
 
 fn column(field: &Field, leaf: &ColumnDescriptor) -> Result<Column> {
@@ -102,7 +110,9 @@ struct Reader {
 }
 
 impl Reader {
-    fn next(&mut self) -> Result<Option<Work<Batch>>> {
+    /// One value in a dictionary may stand in every row, so a batch can be far larger than it is in the file.
+    /// Then it comes in pieces.
+    fn next(&mut self) -> Result<Option<Vec<Work<Batch>>>> {
         let Some(batch) = self.main.next().transpose()? else { return Ok(None) };
         let mut fine = vec![None; self.columns.len()];
         if let Some(nanoseconds) = self.nanoseconds.as_mut().and_then(Iterator::next).transpose()? {
@@ -110,14 +120,23 @@ impl Reader {
         }
         let origin = Origin::Rows { source: self.name.clone(), first_row: self.first_row };
         self.first_row += batch.num_rows() as u64;
-        let batch = Batch { rows: batch.num_rows(), arrays: batch.columns().to_vec(), origin };
-        let (columns, notes) = (self.columns.clone(), self.notes.clone());
-        Ok(Some(Work::new(batch.size(), move || {
-            let arrays = batch.arrays.iter().zip(&*columns).zip(&fine);
-            let arrays =
-                arrays.map(|((array, column), fine)| adopt(array, column, fine.as_ref(), &batch.origin, &notes));
-            Ok(Batch { arrays: arrays.collect::<Result<_>>()?, ..batch })
-        })))
+        let whole = Batch { rows: batch.num_rows(), arrays: batch.columns().to_vec(), origin };
+        let row_bytes = whole.size() / whole.rows.max(1) + 1;
+        let rows_at_once = (PIECE_BYTES / row_bytes).max(1);
+        let piece = |start: usize| {
+            let batch = whole.slice(start..whole.rows.min(start + rows_at_once));
+            let fine = Vec::from_iter(
+                fine.iter().map(|array: &Option<ArrayRef>| Some(array.as_ref()?.slice(start, batch.rows))),
+            );
+            let (columns, notes) = (self.columns.clone(), self.notes.clone());
+            Work::new(batch.rows * row_bytes, move || {
+                let arrays = batch.arrays.iter().zip(&*columns).zip(&fine);
+                let arrays =
+                    arrays.map(|((array, column), fine)| adopt(array, column, fine.as_ref(), &batch.origin, &notes));
+                Ok(Batch { arrays: arrays.collect::<Result<_>>()?, ..batch })
+            })
+        };
+        Ok(Some((0..whole.rows).step_by(rows_at_once).map(piece).collect()))
     }
 }
 

@@ -22,9 +22,11 @@ use crate::array::data_type;
 use crate::{ArrayReader, Batch, Column, Error, Notes, Result, Stream, Work};
 
 /// Of source data. A few row groups are under way at once, so this sets a copy's memory.
-const ROW_GROUP_BYTES: usize = 16 << 20;
+const ROW_GROUP_BYTES: usize = 12 << 20;
 /// A column with more distinct values than this gains little from a dictionary.
 const DICTIONARY_BYTES: usize = 128 << 10;
+/// For all the columns of one row group.
+const BUFFER_BYTES: usize = 8 << 20;
 const JULIAN_DAY_OF_YEAR_1: i64 = 1_721_426;
 
 #[derive(Clone, Copy)]
@@ -58,10 +60,22 @@ pub fn write(
             format!("Azure refuses to write a Parquet column named like '{}'.", column.name),
         );
     }
+    if columns.is_empty() {
+        return Err(Error::new(
+            "ParquetInvalidFile",
+            "The source is empty, so there are no columns for a Parquet file.",
+        ));
+    }
+    // Every column has buffers of its own, so they share one budget.
+    let share = BUFFER_BYTES / columns.len();
     let properties = WriterProperties::builder()
         .set_compression(codec.0)
         .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+        .set_dictionary_enabled(share >= DICTIONARY_BYTES / 4)
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES.min(share / 3))
+        .set_data_page_size_limit(share.clamp(4 << 10, 1 << 20))
+        .set_data_page_row_count_limit((share / 16).clamp(1024, 20_000))
+        .set_offset_index_disabled(true)
         .set_write_batch_size(4096)
         .set_created_by(concat!("Pipeshed version ", env!("CARGO_PKG_VERSION")).into());
     let properties = Arc::new(properties.build());

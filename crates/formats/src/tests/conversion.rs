@@ -98,6 +98,7 @@ fn nothing_is_cut_unless_asked_and_then_it_is_counted() {
 #[test]
 fn what_reads_two_ways_needs_a_culture() {
     assert_mentions(convert("03/04/2024", Type::Date, &Conversion::default()), &["culture"]);
+    assert_mentions(convert("24/01/31", Type::Date, &Conversion::default()), &["culture"]);
     assert_mentions(convert("1,5", MONEY, &Conversion::default()), &["culture"]);
     assert_mentions(convert("1,5", MONEY, &in_culture("en-US")), &["en-US"]);
     assert_mentions(convert("1.5", Type::Double, &in_culture("de-DE")), &["de-DE"]);

@@ -25,7 +25,7 @@ fn a_file_as_people_save_it_gives_the_clean_rows() {
         "a,b\n1,é".as_bytes(),
         "\u{feff}a,b\r\n1,é\r\n".as_bytes(),
         "a,b\r1,é\r".as_bytes(),
-        "\n\na,b\n\n1,é\n\r\n\n".as_bytes(),
+        "\n\na,b\n\n1,é\n\r\n  \n".as_bytes(),
         "\"a\",\"b\"\n\"1\",\"é\"\n".as_bytes(),
         "a,b,,\n1,é,,\n".as_bytes(),
         &utf16,

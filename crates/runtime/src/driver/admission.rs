@@ -101,6 +101,11 @@ impl Gates {
         self.gates.values().all(|gate| gate.queue.is_empty())
     }
 
+    /// A run waits for other processes alone, and those do not share this one's clock.
+    pub fn is_held_elsewhere(&self) -> bool {
+        self.gates.values().any(|gate| gate.held == 0 && !gate.queue.is_empty())
+    }
+
     pub fn has_news(&self) -> bool {
         self.has_news && !self.is_empty()
     }

@@ -190,7 +190,7 @@ impl Engine<'_> {
     async fn wait(&mut self, cancel: &CancellationToken) -> Result<()> {
         let next_timer = self.timers.next();
         if self.tasks.is_empty() {
-            if let Some(at) = next_timer.filter(|_| self.driver.skips_waits) {
+            if let Some(at) = next_timer.filter(|_| self.driver.skips_waits && !self.gates.is_held_elsewhere()) {
                 self.clock.skip_to(at);
                 return Ok(());
             }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{History, RunRecord, Writer};
 
 fn set(name: &str, value: Value, secure: bool) -> Fact {
-    Fact::VariableSet { name: name.into(), value, secure }
+    Fact::VariableSet { name: name.into(), value, secure, tells_time: false }
 }
 
 fn store(history: &History, facts: &[Fact]) -> Uuid {

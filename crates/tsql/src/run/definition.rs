@@ -108,7 +108,7 @@ impl Execution<'_> {
         table.index_count += 1;
         let label = format!(
             "{} of {} (index {})",
-            name.unwrap_or("a key"),
+            name.map_or_else(|| format!("({})", columns.join(", ")), str::to_owned),
             table.sql_name().trim_matches('"'),
             table.index_count
         );

@@ -15,31 +15,32 @@ impl Execution<'_> {
         filter: Option<&Expression>,
     ) -> Result<()> {
         let (binder, scope) = (self.binder(), Scope::of_target(table));
-        let (mut names, mut values) = (Vec::new(), Vec::new());
+        let mut values = vec![None; table.columns.len()];
         for (name, value) in assignments {
-            let column = &table.columns[table.position(name)?];
+            let position = table.position(name)?;
+            let column = &table.columns[position];
             if column.identity.is_some() {
                 return Err(Error::sql(8102, format!("Cannot update identity column '{name}'.")));
             }
-            if names.contains(&quoted(&column.name)) {
-                return Err(Error::sql(264, format!("The column '{name}' is set more than once.")));
-            }
             let value =
                 value.as_ref().map_or_else(|| default_value(&binder, column), |value| binder.value(value, &scope))?;
-            values.push(format!("{} AS c{}", binder.assign(value, table, column)?.sql, names.len()));
-            names.push(quoted(&column.name));
+            if values[position].replace(binder.assign(value, table, column)?.sql).is_some() {
+                return Err(Error::sql(264, format!("The column '{name}' is set more than once.")));
+            }
         }
-        // All new values are worked out first, or a subquery would see the rows that are already changed.
+        // SQLite would update row by row: a subquery would see rows that are changed already, and keys that
+        // swap places would collide. So all new rows are worked out first, and then replace the old ones.
         let (name, row_id) = (table.sql_name(), row_id(table)?);
-        let settings =
-            Vec::from_iter(names.iter().enumerate().map(|(index, name)| format!("{name} = changed.c{index}")))
-                .join(", ");
+        let names = Vec::from_iter(table.columns.iter().map(|column| quoted(&column.name)));
+        let values =
+            values.into_iter().zip(&names).map(|(value, name)| value.unwrap_or_else(|| format!("target.{name}")));
+        let (values, filter) = (Vec::from_iter(values).join(", "), binder.clause("WHERE", filter, &scope)?);
         self.sql(&format!(
-            "WITH changed AS MATERIALIZED (SELECT target.{row_id} AS id, {} FROM {name} AS target{}) \
-             UPDATE {name} AS updated SET {settings} FROM changed WHERE updated.{row_id} = changed.id",
-            values.join(", "),
-            binder.clause("WHERE", filter, &scope)?
-        ))
+            "CREATE TEMP TABLE changed AS SELECT target.{row_id} AS {row_id}, {values} FROM {name} AS target{filter}"
+        ))?;
+        self.sql(&format!("DELETE FROM {name} WHERE {row_id} IN (SELECT {row_id} FROM temp.changed)"))?;
+        self.sql(&format!("INSERT INTO {name} ({row_id}, {}) SELECT * FROM temp.changed", names.join(", ")))?;
+        self.sql("DROP TABLE temp.changed")
     }
 
     pub(super) fn delete(&self, table: &Table, filter: Option<&Expression>) -> Result<()> {

@@ -40,6 +40,11 @@ impl Cursor<'_> {
             "TRUNCATE" => {
                 StatementKind::Change(Change::Truncate(self.expect("TABLE").and_then(|()| self.object_name())?))
             }
+            "EXEC" | "EXECUTE" => self.execute()?,
+            // The stand-in has no users, and is one database that exists already.
+            "GRANT" => self.grant()?,
+            "CREATE" if self.eat("DATABASE") => self.name().map(|_| StatementKind::Nothing)?,
+            "USE" if self.eat("master") || self.eat("[master]") => StatementKind::Nothing,
             "CREATE" | "ALTER" | "DROP" => StatementKind::Change(self.definition(&keyword)?),
             "BEGIN" if is_listed("TRAN TRANSACTION TRY DISTRIBUTED", self.peek(0)) => {
                 return Err(Error::unsupported(format!("BEGIN {}", self.peek(0).to_uppercase())));
@@ -58,6 +63,29 @@ impl Cursor<'_> {
                 return Err(self.unexpected());
             }
         })
+    }
+
+    /// Management Studio scripts a column's description as a call.
+    fn execute(&mut self) -> Result<StatementKind> {
+        let procedure = if self.is_at_name() { self.object_name()?.name } else { "of dynamic SQL".to_owned() };
+        if !is_listed("sp_addextendedproperty sp_updateextendedproperty", &procedure) {
+            return Err(Error::unsupported(format!("EXEC {procedure}")));
+        }
+        let argument = |this: &mut Self| {
+            this.position += if this.peek(1) == "=" { 2 } else { 0 };
+            this.sum()
+        };
+        self.list(argument).map(|_| StatementKind::Nothing)
+    }
+
+    fn grant(&mut self) -> Result<StatementKind> {
+        while self.kind().is_some() && !self.is_at("TO") {
+            self.position += 1;
+        }
+        self.expect("TO")?;
+        self.list(|this| Ok(this.advance()))?;
+        self.eat("WITH GRANT OPTION");
+        self.after("AS", Self::name).map(|_| StatementKind::Nothing)
     }
 
     fn value_or_default(&mut self) -> Result<Option<Expression>> {

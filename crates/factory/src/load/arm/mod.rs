@@ -4,13 +4,16 @@ mod functions;
 mod scope;
 mod syntax;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pipeshed_expr::{Map, Value};
+use pipeshed_expr::{Value, same_name, suggest};
 
 use self::scope::Scope;
 use super::{Found, LoadError, LoadOptions, entries, git, is_json, lower_file_name, read_json};
-use crate::json::{Json, Node};
+use crate::json::Node;
+use crate::reader::Reader;
 use crate::{Code, Definition, Diagnostic, ResourceKind};
 
 /// Bounds templates that link to themselves, and `copy` loops. ARM itself allows 800 resources a template.
@@ -41,11 +44,28 @@ pub(super) fn load(path: &Path, options: &LoadOptions) -> Result<Found, LoadErro
         let message = format!("'{}' is no ARM template: it has no 'resources'.", path.display());
         return Err(LoadError::NoFactory(message));
     }
-    let mut arguments = match parameter_file(path) {
-        Some(file) => file_arguments(&read_json(&file).map_err(LoadError::Broken)?),
-        None => Map::new(),
+    let declared =
+        Vec::from_iter(template.get("parameters").map_or(&[][..], Node::entries).iter().map(|(name, _)| &**name));
+    let mut arguments = match parameter_file(path).map(|file| read_json(&file)) {
+        Some(Ok(file)) => read_arguments(file.get("parameters")),
+        Some(Err(problem)) => {
+            loader.found.diagnostics.push(problem);
+            declared.iter().map(|name| (name.to_lowercase(), None)).collect()
+        }
+        None => Arguments::new(),
     };
-    arguments.extend(options.arm_parameters.iter().map(|(name, value)| (name.to_lowercase().into(), value.clone())));
+    for (name, value) in &options.arm_parameters {
+        if !declared.iter().any(|declared| same_name(declared, name)) {
+            let message =
+                format!("The environment's [arm-parameters] has '{name}', which the template does not declare.");
+            let span = &template.get("parameters").unwrap_or(&template).span;
+            loader
+                .found
+                .diagnostics
+                .push(Code::UnknownArgument.at(span, message).help(suggest(name, declared.iter().copied())));
+        }
+        arguments.insert(name.to_lowercase(), Some(value.clone()));
+    }
     let scope = Scope::new(&template, arguments);
     loader.resources(&template, &scope, false, 0).map_err(LoadError::Broken)?;
     Ok(loader.found)
@@ -62,10 +82,16 @@ fn parameter_file(template: &Path) -> Option<PathBuf> {
     })
 }
 
-fn file_arguments(file: &Node) -> Map {
-    let entries = file.get("parameters").map_or(&[][..], Node::entries);
-    let given = |node: &Node| node.get("value").filter(|value| !matches!(value.json, Json::Gap(_))).map(Node::to_value);
-    entries.iter().filter_map(|(name, node)| Some((name.to_lowercase().into(), given(node)?))).collect()
+/// By lower-case name. None is a value that is given but not known here, such as one in Key Vault:
+/// the template's default would be the wrong one.
+type Arguments = HashMap<String, Option<Value>>;
+
+fn read_arguments(parameters: Option<&Node>) -> Arguments {
+    let argument = |(name, node): &(Arc<str>, Node)| match node.get("value") {
+        Some(value) => Some((name.to_lowercase(), (!value.is_gap()).then(|| value.to_value()))),
+        None => node.get("reference").map(|_| (name.to_lowercase(), None)),
+    };
+    parameters.map_or(&[][..], Node::entries).iter().filter_map(argument).collect()
 }
 
 struct Loader {
@@ -79,7 +105,8 @@ impl Loader {
         let Some(resources) = owner.get("resources") else { return Ok(()) };
         // Templates that Bicep builds key their resources by a symbolic name.
         for resource in resources.items().iter().chain(resources.entries().iter().map(|(_, node)| node)) {
-            let count = resource.get("copy").and_then(|copy| scope.resolve(copy.get("count")?).scalar()?.as_int());
+            let copies = resource.get("copy").and_then(|copy| Some(scope.resolve(copy.get("count")?)));
+            let count = copies.as_ref().and_then(|count| count.scalar()?.as_int());
             for index in 0..count.unwrap_or(1) {
                 self.resources_seen += 1;
                 if self.resources_seen > MAX_RESOURCES || depth > MAX_DEPLOYMENT_DEPTH {
@@ -91,10 +118,17 @@ impl Loader {
                 if count.is_some() {
                     scope.copy_index.set(index);
                 }
-                let condition = resource.get("condition").and_then(|node| scope.resolve(node).scalar()?.as_bool());
-                if condition != Some(false) {
-                    self.resource(resource, scope, in_factory, depth)?;
+                let condition = resource.get("condition").map(|node| scope.resolve(node));
+                if condition.as_ref().and_then(|node| node.scalar()?.as_bool()) == Some(false) {
+                    continue;
                 }
+                let (first, mut unknown) = (self.found.definitions.len(), Reader::default());
+                self.resource(resource, scope, in_factory, depth)?;
+                // Whether it exists at all is not known, so it is listed but does not run.
+                copies.iter().chain(&condition).for_each(|node| _ = unknown.is_gap(node));
+                self.found.definitions[first..]
+                    .iter_mut()
+                    .for_each(|each| each.diagnostics.extend(unknown.diagnostics.clone()));
             }
         }
         Ok(())
@@ -150,9 +184,7 @@ impl Loader {
 
     fn deployment(&mut self, resource: &Node, outer: &Scope<'_>, depth: usize) -> Result<(), Diagnostic> {
         let Some(properties) = resource.get("properties") else { return Ok(()) };
-        let passed = properties.get("parameters").map(|parameters| ("parameters".into(), outer.resolve(parameters)));
-        let arguments =
-            file_arguments(&Node { span: properties.span.clone(), json: Json::Object(Vec::from_iter(passed)) });
+        let arguments = read_arguments(properties.get("parameters").map(|passed| outer.resolve(passed)).as_ref());
         if let Some(template) = properties.get("template") {
             let options = properties.get("expressionEvaluationOptions");
             return match options.and_then(|options| options.text("scope")) {

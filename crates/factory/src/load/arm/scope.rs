@@ -7,27 +7,28 @@ use std::sync::Arc;
 use pipeshed_expr::{Map, Value};
 
 use super::syntax::{self, Expression};
-use super::{Outcome, Unknown, functions};
+use super::{Arguments, Outcome, Unknown, functions};
+use crate::ParameterType;
 use crate::json::{Gap, Json, Node};
 
-/// How deep parameters and variables may refer to one another. It also ends a cycle.
-const MAX_INDIRECTION: usize = 32;
+const MAX_DEPTH: usize = 200;
+const MAX_EXPANDED_BYTES: usize = 8 << 20;
 
 pub struct Scope<'a> {
     template: &'a Node,
-    /// By lower-case name.
-    arguments: Map,
+    arguments: Arguments,
     pub copy_index: Cell<i64>,
     /// While set, a parameter without a value stands for its own name.
     use_placeholders: Cell<bool>,
     depth: Cell<usize>,
+    expanded: Cell<usize>,
     known: RefCell<HashMap<(&'static str, String, bool), Outcome>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(template: &'a Node, arguments: Map) -> Scope<'a> {
-        let (copy_index, use_placeholders, depth, known) = Default::default();
-        Scope { template, arguments, copy_index, use_placeholders, depth, known }
+    pub fn new(template: &'a Node, arguments: Arguments) -> Scope<'a> {
+        let (copy_index, use_placeholders, depth, expanded, known) = Default::default();
+        Scope { template, arguments, copy_index, use_placeholders, depth, expanded, known }
     }
 
     /// The node with each ARM expression replaced by its value, or by a gap.
@@ -37,7 +38,7 @@ impl<'a> Scope<'a> {
             Json::Object(entries) => {
                 Json::Object(entries.iter().map(|(key, item)| (key.clone(), self.resolve(item))).collect())
             }
-            _ => match self.value(node) {
+            _ => match self.value(node).and_then(|value| self.expand(value)) {
                 Ok(value) => return Node::from_value(&value, &node.span),
                 Err(unknown) => Json::Gap(Arc::new(self.gap(node, unknown))),
             },
@@ -63,7 +64,7 @@ impl<'a> Scope<'a> {
     }
 
     fn value(&self, node: &Node) -> Outcome {
-        match &node.json {
+        self.deeper(|| match &node.json {
             Json::Array(items) => Ok(items.iter().map(|item| self.value(item)).collect::<Result<Vec<_>, _>>()?.into()),
             Json::Object(entries) => {
                 let entries = entries.iter().map(|(key, item)| Ok((key.clone(), self.value(item)?)));
@@ -76,15 +77,15 @@ impl<'a> Scope<'a> {
                     .map_or_else(|| Ok(node.to_value()), |expression| self.evaluate(&expression)),
                 None => Ok(node.to_value()),
             },
-        }
+        })
     }
 
     fn evaluate(&self, expression: &Expression) -> Outcome {
         match expression {
             Expression::Literal(value) => Ok(value.clone()),
-            Expression::Call(name, arguments) => self.call(name, arguments),
+            Expression::Call(name, arguments) => self.deeper(|| self.call(name, arguments)),
             Expression::Access(base, keys) => keys.iter().try_fold(self.evaluate(base)?, |value, key| {
-                let key = self.evaluate(key)?;
+                let key = self.deeper(|| self.evaluate(key))?;
                 let by_index = || value.at(key.as_int()?.try_into().ok()?);
                 let found = key.as_str().and_then(|name| value.get(name)).or_else(by_index);
                 found.ok_or_else(|| Unknown::Other(format!("there is no {key:?} in it")))
@@ -126,21 +127,46 @@ impl<'a> Scope<'a> {
 
     fn parameter(&self, name: &str) -> Outcome {
         let declaration = self.declaration("parameters", name);
-        let is_secure = declaration.is_some_and(|node| node.has_type("secureString") || node.has_type("secureObject"));
+        let type_name = declaration.and_then(|node| node.text("type")).unwrap_or_default().to_ascii_lowercase();
+        let is_secure = type_name.starts_with("secure");
         // Exports leave secrets blank.
-        let given =
-            self.arguments.get(name.to_lowercase().as_str()).filter(|value| !is_secure || value.as_str() != Some(""));
-        match (given, declaration.and_then(|node| node.get("defaultValue"))) {
-            (Some(value), _) => Ok(value.clone().secret_if(is_secure)),
-            (None, Some(default)) => match self.value(default) {
-                Ok(value) => Ok(value.secret_if(is_secure)),
-                Err(_) if self.use_placeholders.get() => Ok(name.into()),
-                Err(Unknown::Other(_)) => Err(Unknown::Parameter(name.to_owned())),
-                Err(unknown) => Err(unknown),
-            },
-            (None, None) if self.use_placeholders.get() => Ok(name.into()),
-            (None, None) => Err(Unknown::Parameter(name.to_owned())),
+        let is_blank = |given: &&Option<Value>| is_secure && given.as_ref().and_then(Value::as_str) == Some("");
+        let given = self.arguments.get(&name.to_lowercase()).filter(|given| !is_blank(given));
+        let value = match (given, declaration.and_then(|node| node.get("defaultValue"))) {
+            (Some(Some(value)), _) => Ok(value.clone()),
+            (None, Some(default)) => self.value(default),
+            _ => Err(Unknown::Parameter(name.to_owned())),
+        };
+        match (value, ParameterType::named(type_name.trim_start_matches("secure"))) {
+            // An environment's variables can only give text.
+            (Ok(value), Some(kind)) => Ok(kind.adopt(value).secret_if(is_secure)),
+            (Err(_), _) if self.use_placeholders.get() => Ok(name.into()),
+            (Err(Unknown::Other(_)), _) => Err(Unknown::Parameter(name.to_owned())),
+            (value, _) => value,
         }
+    }
+
+    /// Values, calls and the variables that they read share one limit, which also ends a cycle.
+    fn deeper(&self, work: impl FnOnce() -> Outcome) -> Outcome {
+        if self.depth.get() >= MAX_DEPTH {
+            return Err(Unknown::Other(format!("it refers to itself, or nests deeper than the limit of {MAX_DEPTH}")));
+        }
+        self.depth.update(|depth| depth + 1);
+        let outcome = work();
+        self.depth.update(|depth| depth - 1);
+        outcome
+    }
+
+    /// Arrays and objects are copied into the definitions, so a few that repeat each other could fill the memory.
+    fn expand(&self, value: Value) -> Outcome {
+        self.expanded.update(|bytes| bytes.saturating_add(if value.depth() > 0 { value.size() } else { 0 }));
+        if value.depth() > 0 && self.expanded.get() > MAX_EXPANDED_BYTES {
+            return Err(Unknown::Other(format!(
+                "the template's arrays and objects grow past the limit of {} MiB",
+                MAX_EXPANDED_BYTES >> 20
+            )));
+        }
+        Ok(value)
     }
 
     fn remembered(&self, section: &'static str, name: &str, compute: impl FnOnce() -> Outcome) -> Outcome {
@@ -148,12 +174,8 @@ impl<'a> Scope<'a> {
         if let Some(outcome) = self.known.borrow().get(&key) {
             return outcome.clone();
         }
-        if self.depth.get() >= MAX_INDIRECTION {
-            return Err(Unknown::Other(format!("'{name}' refers to itself")));
-        }
-        self.depth.update(|depth| depth + 1);
+
         let outcome = compute().and_then(|value| value.check_limits().map(|()| value).map_err(Unknown::Other));
-        self.depth.update(|depth| depth - 1);
         self.known.borrow_mut().insert(key, outcome.clone());
         outcome
     }

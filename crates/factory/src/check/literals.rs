@@ -1,0 +1,34 @@
+//! Values that are written out and are of a type that their activity cannot take.
+
+use pipeshed_expr::{Value, object};
+
+use crate::{Code, Diagnostic, Dynamic, Kind, Pipeline, Settings, Span, VariableType};
+
+pub fn check(pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
+    let mut expect = |span: &Span, written: &Dynamic, wanted: &str, fits: &dyn Fn(&Value) -> bool| {
+        if let Some(value) = written.literal().filter(|value| !value.is_null() && !fits(value)) {
+            let message = format!("This will fail: it needs {wanted}, and its value is of type {}.", value.type_name());
+            let help = "If the value is meant as an expression, start it with '@'.";
+            found.push(Code::WillFail.at(span, message).help(help));
+        }
+    };
+    let mut expect_type = |span: &Span, written: &Dynamic, kind: Option<VariableType>| match kind {
+        Some(kind) => expect(span, written, &format!("the type {kind:?}"), &|value| kind.holds(value)),
+        None => expect(span, written, "a number of seconds", &|value| {
+            Settings::new(object! { "n" => value.clone() }).count("n").is_ok()
+        }),
+    };
+    pipeline.variables.iter().for_each(|each| expect_type(&each.span, &each.default, Some(each.kind)));
+    for activity in &pipeline.activities {
+        let (written, kind) = match &activity.kind {
+            Kind::ForEach { items, .. } | Kind::Filter { items, .. } => (items, Some(VariableType::Array)),
+            Kind::If { condition, .. } | Kind::Until { condition, .. } => (condition, Some(VariableType::Boolean)),
+            Kind::SetVariable { variable, value } if let Some(variable) = pipeline.find_variable(variable) => {
+                (value, Some(variable.kind))
+            }
+            Kind::Wait { seconds } => (seconds, None),
+            _ => continue,
+        };
+        expect_type(&activity.span, written, kind);
+    }
+}
