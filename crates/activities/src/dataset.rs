@@ -4,8 +4,9 @@ use pipeshed_connect::database::TableName;
 use pipeshed_connect::store::StorePath;
 use pipeshed_connect::{Error, Result};
 use pipeshed_factory::{Resolved, Settings};
-use pipeshed_formats::delimited::{Dialect, Encoding, RowEnd};
+use pipeshed_formats::delimited::{Dialect, RowEnd};
 use pipeshed_formats::parquet::Codec;
+use pipeshed_formats::{Compression, Encoding};
 
 pub struct FileLocation {
     pub container: StorePath,
@@ -54,6 +55,7 @@ pub(crate) fn linked_service(dataset: &Resolved) -> Result<Resolved> {
 pub(crate) enum Format {
     Binary,
     Delimited(Dialect),
+    Json { encoding: Encoding, as_array: bool },
     Parquet(Codec),
 }
 
@@ -64,6 +66,10 @@ impl Format {
         Ok(Some(match dataset.type_name().to_ascii_lowercase().as_str() {
             "binary" => Format::Binary,
             "delimitedtext" => Format::Delimited(dialect(&properties, &settings.section("formatSettings"))?),
+            "json" => Format::Json {
+                encoding: encoding(&properties)?,
+                as_array: settings.section("formatSettings").is("filePattern", "arrayOfObjects"),
+            },
             // A Parquet file names its own codec.
             "parquet" => {
                 Format::Parquet(Codec::named(properties.text("compressionCodec").filter(|_| is_sink).as_deref())?)
@@ -71,6 +77,21 @@ impl Format {
             _ => return Ok(None),
         }))
     }
+}
+
+/// Of the whole file. Parquet compresses inside.
+pub(crate) fn compression(dataset: &Resolved) -> Result<Option<Compression>> {
+    let properties = dataset.type_properties();
+    let (codec, level) =
+        match (dataset.type_name().eq_ignore_ascii_case("DelimitedText"), properties.section("compression")) {
+            (true, _) => (properties.text("compressionCodec"), properties.text("compressionLevel")),
+            (false, compression) => (compression.text("type"), compression.text("level")),
+        };
+    Compression::named(codec.as_deref(), level.as_deref())
+}
+
+fn encoding(properties: &Settings) -> Result<Encoding> {
+    properties.text("encodingName").map_or(Ok(Encoding::default()), |name| Encoding::named(&name))
 }
 
 fn dialect(properties: &Settings, format_settings: &Settings) -> Result<Dialect> {
@@ -101,7 +122,7 @@ fn dialect(properties: &Settings, format_settings: &Settings) -> Result<Dialect>
         escape: character("escapeChar", default.escape)?,
         has_header: properties.flag("firstRowAsHeader").map_err(Error::setting)?.unwrap_or(default.has_header),
         null_value: properties.raw_text("nullValue").unwrap_or_default(),
-        encoding: properties.text("encodingName").map_or(Ok(default.encoding), |name| Encoding::named(&name))?,
+        encoding: encoding(properties)?,
         skip_lines: format_settings.count("skipLineCount").map_err(Error::setting)?.unwrap_or(0),
     })
 }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use pipeshed_connect::database::ResultSink;
 use pipeshed_connect::{Error, Result};
 use pipeshed_expr::Value;
+use pipeshed_formats::json::Layout;
 use pipeshed_formats::{Batch, Column, rows_to_values};
 
 use crate::execute::Work;
@@ -33,7 +34,10 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
         }
         Source::Files(files) => {
             'files: for (part, file) in files.selected.iter().enumerate() {
-                let table = files.table(file)?.with_columns(source.extra_columns(part, &settings)?)?;
+                let extra = source.extra_columns(part, &settings)?;
+                let table = files
+                    .table(file, if extra.is_empty() { &Layout::Whole } else { &Layout::Flat })?
+                    .with_columns(extra)?;
                 table.doubt.map_or(Ok(()), Err)?;
                 found.columns = Some(table.columns);
                 for batch in table.batches {

@@ -9,12 +9,13 @@ use pipeshed_connect::store::{Entry, Store, StorePath};
 use pipeshed_connect::{Error, Result};
 use pipeshed_expr::{Value, object, suggest};
 use pipeshed_factory::Resolved;
+use pipeshed_formats::json::Layout;
 use pipeshed_formats::{Column, SourceReader};
 use pipeshed_scalar::Type;
 
 use crate::dataset::{self, FileLocation, Format};
 use crate::execute::Work;
-use crate::source::{Selector, read_table};
+use crate::source::{File, Selector};
 
 const FIELDS: [&str; 10] = [
     "exists",
@@ -120,7 +121,9 @@ impl Item {
             ("size", false) => entry.size.into(),
             ("contentMD5", false) => md5(store, &entry.path, work)?.into(),
             ("structure" | "columnCount", false) => {
-                let table = read_table(store.open(&entry.path)?, format, &work.notes)?;
+                let table =
+                    File { source: store.open(&entry.path)?, format, compression: dataset::compression(dataset)? }
+                        .table(&Layout::Flat, &work.notes)?;
                 describe_columns(field, &table.columns)
             }
             ("childItems", true) => {

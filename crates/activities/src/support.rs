@@ -53,13 +53,19 @@ const SINK: Known = &[
     "sink.storeSettings.copyBehavior",
     "sink.formatSettings.fileExtension",
     "sink.formatSettings.quoteAllText",
+    "sink.formatSettings.filePattern=setOfObjects",
+    "sink.formatSettings.filePattern=arrayOfObjects",
     "sink.formatSettings.maxRowsPerFile",
     "sink.formatSettings.fileNamePrefix",
 ];
 const TRANSLATOR: Known = &[
     "translator.mappings.source.name",
     "translator.mappings.source.ordinal",
+    "translator.mappings.source.path",
     "translator.mappings.sink.name",
+    "translator.mappings.sink.path",
+    "translator.collectionReference",
+    "translator.mapComplexValuesToString",
     "translator.mappings.sink.ordinal",
     "translator.typeConversionSettings.allowDataTruncation",
     "translator.typeConversionSettings.treatBooleanAsNumber",
@@ -73,6 +79,9 @@ const LOCATION: Known =
     &["location.container", "location.fileSystem", "location.bucketName", "location.folderPath", "location.fileName"];
 const TEXT: Known =
     &["columnDelimiter", "rowDelimiter", "quoteChar", "escapeChar", "firstRowAsHeader", "nullValue", "encodingName"];
+const CODECS: Known = &["compressionCodec=gzip", "compressionCodec=bzip2", "compressionCodec=deflate"];
+const COMPRESSION: Known =
+    &["compression.type=gzip", "compression.type=bzip2", "compression.type=deflate", "compression.level"];
 const TABLE: Known = &["schema", "table", "tableName"];
 
 /// Names that are known at any level: they describe a column, or only tune how Azure does the work.
@@ -154,9 +163,10 @@ fn find<'a, T>(table: &'a [(Supported, T)], type_name: &str) -> Option<&'a (Supp
 }
 
 const DATASETS: &[(Supported, Family)] = &[
-    (Supported { type_name: "DelimitedText", settings: &[LOCATION, TEXT] }, Family::Files),
+    (Supported { type_name: "DelimitedText", settings: &[LOCATION, TEXT, CODECS] }, Family::Files),
+    (Supported { type_name: "Json", settings: &[LOCATION, &["encodingName"], COMPRESSION] }, Family::Files),
     (Supported { type_name: "Parquet", settings: &[LOCATION, &["compressionCodec"]] }, Family::Files),
-    (Supported { type_name: "Binary", settings: &[LOCATION] }, Family::Files),
+    (Supported { type_name: "Binary", settings: &[LOCATION, COMPRESSION] }, Family::Files),
     (Supported { type_name: "AzureSqlTable", settings: &[TABLE] }, Family::Sql),
     (Supported { type_name: "AzureSqlMITable", settings: &[TABLE] }, Family::Sql),
     (Supported { type_name: "AzureSqlDWTable", settings: &[TABLE] }, Family::Sql),
@@ -263,7 +273,7 @@ impl Supported {
             }
         }
         match value.view() {
-            _ if !is_set(value) || ANYWHERE.iter().any(|known| known.eq_ignore_ascii_case(name)) => {}
+            _ if !is_set(value) || (!has_choices && ANYWHERE.iter().any(|known| known.eq_ignore_ascii_case(name))) => {}
             View::Array(items) if has_children => items.iter().for_each(|item| self.visit(path, item, unknown)),
             View::Object(entries) if has_children => {
                 for (key, child) in entries {

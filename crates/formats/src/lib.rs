@@ -1,11 +1,13 @@
 //! Bytes to Arrow batches and back, and type conversion. Where the bytes live is not known here.
 
 mod array;
+mod compression;
 mod convert;
 pub mod delimited;
+mod encoding;
 mod error;
 mod extra_columns;
-mod json;
+pub mod json;
 mod mapping;
 mod notes;
 pub mod parquet;
@@ -16,12 +18,14 @@ mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub use array::{ArrayBuilder, ArrayReader};
+pub use compression::Compression;
 pub use convert::{Conversion, Formats, shown};
+pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use extra_columns::Extra;
-pub use json::{rows_to_values, scalar_to_value};
 pub use mapping::{Mapping, MappingEnd, Projection, Target, UNSTATED_DECIMAL};
 pub use notes::Notes;
 pub use source::{Source, SourceReader};
@@ -29,3 +33,4 @@ pub use split::Splitter;
 pub use spool::spool;
 pub use stream::{Stream, Work};
 pub use table::{Batch, Column, Origin, Table};
+pub use values::{rows_to_values, scalar_to_value};

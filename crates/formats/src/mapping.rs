@@ -95,7 +95,15 @@ impl Projection {
                         doubt.clone().unwrap_or(Error { code: "UserErrorInvalidColumnName", ..error.at(&source.name) })
                     };
                     let place = finder.find(&sink, notes).map_err(missing)?;
-                    (place, finder.columns[place].clone())
+                    let to = finder.columns[place].clone();
+                    if to.holds_json && !from.holds_json && matches!(target, Target::All { .. }) {
+                        let message = format!(
+                            "'{}' has objects or arrays in the first file, and not here. Map it as a String.",
+                            to.name
+                        );
+                        return Err(Error::new("TypeConversionFailure", message).at(&source.name));
+                    }
+                    (place, to)
                 }
                 None => (sink.ordinal.map_or(position, |ordinal| ordinal.saturating_sub(1)), new_column(from, mapping)),
             };
@@ -140,7 +148,11 @@ fn new_column(from: &Column, mapping: &Mapping) -> Column {
         }
         _ => Column { name, ..from.clone() },
     };
-    Column { sql_type: mapping.sink.sql_type.as_deref().map(Into::into).or(column.sql_type), ..column }
+    Column {
+        holds_json: column.holds_json && mapping.sink.kind.is_none(),
+        sql_type: mapping.sink.sql_type.as_deref().map(Into::into).or(column.sql_type),
+        ..column
+    }
 }
 
 /// A mapping that only says `Decimal` gets this.

@@ -18,11 +18,13 @@ pub struct Column {
     pub sql_type: Option<Arc<str>>,
     /// For times: the finest step that it keeps, in ticks.
     pub resolution: i64,
+    /// Its text is JSON, which a sink that knows JSON takes as it is.
+    pub holds_json: bool,
 }
 
 impl Column {
     pub fn new(name: impl Into<Arc<str>>, kind: Type) -> Column {
-        Column { name: name.into(), kind, sql_type: None, resolution: 1 }
+        Column { name: name.into(), kind, sql_type: None, resolution: 1, holds_json: false }
     }
 
     pub fn type_name(&self) -> String {

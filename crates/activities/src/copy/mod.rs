@@ -12,6 +12,7 @@ use pipeshed_connect::database::stream_query;
 use pipeshed_connect::{Control, Error, Result};
 use pipeshed_expr::{Value, object};
 use pipeshed_factory::{Resolved, Settings};
+use pipeshed_formats::json::Layout;
 use pipeshed_formats::{Batch, Column, Notes, Projection, Stream, Table, Target};
 
 use self::translator::Translator;
@@ -24,6 +25,7 @@ struct Transfer {
     source: Source,
     source_settings: Settings,
     translator: Translator,
+    layout: Layout,
     control: Control,
     notes: Notes,
     /// Of a database source, whose bytes are those of its values.
@@ -45,18 +47,27 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
     let mut written = Written { rows: Some(0), ..Written::default() };
     let mut transfer = None;
     let result = (|| {
-        let translator =
+        let mut translator =
             Translator::read(&work.settings.section("translator"), work.connections.environment.culture.clone())?;
         let (source, control, notes) = (Source::open(work, &from)?, work.control.clone(), work.notes.clone());
+        let (format, source_settings) =
+            (Format::of(&to, &work.settings.section("sink"), true)?, work.settings.section("source"));
+        let has_parts = !matches!(&source, Source::Files(files) if files.selected.is_empty());
+        let added = if has_parts { source.extra_columns(0, &source_settings)? } else { Vec::new() };
+        let layout = translator.layout(
+            &Vec::from_iter(added.into_iter().map(|(name, _)| name)),
+            matches!(format, Some(Format::Json { .. })),
+        )?;
         let transfer = transfer.insert(Transfer {
             source,
-            source_settings: work.settings.section("source"),
+            source_settings,
             translator,
+            layout,
             control,
             notes,
             values_read: Arc::default(),
         });
-        let format = Format::of(&to, &work.settings.section("sink"), true)?;
+
         if transfer.moves_files()? && !matches!(format, Some(Format::Binary)) {
             let code = "DeleteFilesAfterCompletionNotSupportedForNonDirectBinaryCopy";
             return Err(Error::new(code, "'deleteFilesAfterCompletion' needs Binary datasets on both sides."));
@@ -123,7 +134,7 @@ impl Transfer {
     /// The parts that have columns, each opened when it is reached.
     fn tables(&self, parts: std::ops::Range<usize>) -> impl Iterator<Item = Result<Table<'static>>> {
         let open = move |part: usize| match &self.source {
-            Source::Files(files) => files.table(&files.selected[part]),
+            Source::Files(files) => files.table(&files.selected[part], &self.layout),
             Source::Query(query) => {
                 stream_query(query.database.clone(), query.text.clone(), query.name().into(), &self.control)
             }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use pipeshed_connect::store::{Store, StorePath};
 use pipeshed_connect::{Error, Result};
 use pipeshed_factory::Settings;
+use pipeshed_formats::Compression;
 use uuid::Uuid;
 
 use super::Transfer;
@@ -19,9 +20,12 @@ pub(super) fn name_outputs(
     transfer: &Transfer,
     location: &FileLocation,
     format: &Format,
+    compression: Option<Compression>,
 ) -> Result<Vec<(StorePath, Range<usize>)>> {
     let settings = work.settings.section("sink");
-    let (store_settings, extension) = (settings.section("storeSettings"), extension(&settings, format));
+    let suffix = compression.map_or("", Compression::suffix);
+    let (store_settings, extension) =
+        (settings.section("storeSettings"), extension(&settings, format).trim_end_matches(suffix).to_owned() + suffix);
     let format_settings = settings.section("formatSettings");
     let behaviours = ["PreserveHierarchy", "FlattenHierarchy", "MergeFiles"];
     if store_settings.text("copyBehavior").is_some()
@@ -62,8 +66,12 @@ pub(super) fn name_outputs(
         } else {
             file.relative.clone()
         };
-        if let Some(name) = relative.last_mut().filter(|name| !keeps_name && !name.ends_with(&extension)) {
-            *name = format!("{}{extension}", name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem));
+        if let Some(name) = relative.last_mut().filter(|_| !store_settings.is("copyBehavior", "FlattenHierarchy")) {
+            let unpacked = files.compression.and_then(|packed| name.strip_suffix(packed.suffix())).unwrap_or(name);
+            *name = match keeps_name {
+                true => format!("{unpacked}{suffix}"),
+                false => format!("{}{extension}", unpacked.rsplit_once('.').map_or(unpacked, |(stem, _)| stem)),
+            };
         }
         let path = location.folder.with(relative);
         match taken.insert(path.to_string()) {
@@ -77,6 +85,7 @@ pub(super) fn name_outputs(
 fn extension(sink: &Settings, format: &Format) -> String {
     match format {
         Format::Binary => String::new(),
+        Format::Json { .. } => ".json".into(),
         Format::Parquet(_) => ".parquet".into(),
         Format::Delimited(_) => {
             sink.section("formatSettings").text("fileExtension").unwrap_or(".txt".into()).replace(['/', '\\'], "_")
@@ -85,8 +94,9 @@ fn extension(sink: &Settings, format: &Format) -> String {
 }
 
 /// The name of one of the files that `maxRowsPerFile` makes of `whole`.
-pub(super) fn numbered(whole: &StorePath, number: usize) -> StorePath {
-    let (stem, extension) = whole.name().split_at(whole.name().rfind('.').unwrap_or(whole.name().len()));
+pub(super) fn numbered(whole: &StorePath, number: usize, compression: Option<Compression>) -> StorePath {
+    let unpacked = whole.name().trim_end_matches(compression.map_or("", Compression::suffix));
+    let (stem, extension) = whole.name().split_at(unpacked.rfind('.').unwrap_or(unpacked.len()));
     whole.parent().with([format!("{stem}_{number:05}{extension}")])
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pipeshed_connect::store::{Store, StorePath, Upload};
 use pipeshed_connect::{Error, Result};
 use pipeshed_factory::Resolved;
-use pipeshed_formats::{Batch, Column, SourceReader, Splitter, Stream, Target, delimited, parquet};
+use pipeshed_formats::{Batch, Column, Compression, Splitter, Stream, Target, delimited, json, parquet};
 use pipeshed_scalar::Type;
 
 use super::{Transfer, Written, naming};
@@ -14,10 +14,13 @@ use crate::dataset::{self, FileLocation, Format};
 use crate::execute::Work;
 use crate::source::{Files, Source};
 
+type Out<'a> = dyn Write + Send + 'a;
+
 struct FileSink<'a> {
     transfer: &'a Transfer,
     store: &'a dyn Store,
     format: &'a Format,
+    compression: Option<Compression>,
     written: &'a mut Written,
 }
 
@@ -29,7 +32,8 @@ pub(super) fn copy(
     written: &mut Written,
 ) -> Result<()> {
     let (store, location) = (work.connections.store(&dataset::linked_service(sink)?)?, FileLocation::of(sink)?);
-    let outputs = naming::name_outputs(work, transfer, &location, format)?;
+    let compression = dataset::compression(sink)?;
+    let outputs = naming::name_outputs(work, transfer, &location, format, compression)?;
     naming::check_sources_survive(transfer, &*store, &outputs)?;
     let shown = if let [(only, _)] = &outputs[..] { only.to_string() } else { format!("{}/", location.folder) };
     work.summary = Some(format!("{} → {shown}", transfer.source.summary()));
@@ -49,7 +53,7 @@ pub(super) fn copy(
         return Err(Error::new("DelimitedTextInvalidSettings", message));
     }
     (written.files, written.rows) = (Some(0), unparsed.is_none().then_some(0));
-    let mut sink = FileSink { transfer, store: &*store, format, written };
+    let mut sink = FileSink { transfer, store: &*store, format, compression, written };
     outputs.into_iter().try_for_each(|(path, parts)| match unparsed {
         Some(files) => sink.copy_bytes(files, parts.start, &path),
         None => sink.copy_rows(parts, &path, most_rows),
@@ -74,9 +78,12 @@ fn passed_through<'a>(transfer: &'a Transfer, sink: &Format) -> Result<Option<&'
 
 impl FileSink<'_> {
     /// `fill` gives the number of rows.
-    fn write(&mut self, path: &StorePath, fill: impl FnOnce(&mut Counted) -> Result<u64>) -> Result<()> {
+    fn write(&mut self, path: &StorePath, fill: impl FnOnce(&mut Out<'_>) -> Result<u64>) -> Result<()> {
         let mut upload = Counted { upload: self.store.create(path)?, bytes: 0 };
-        let rows = fill(&mut upload)?;
+        let rows = match self.compression {
+            Some(compression) => compression.pack(&mut upload, fill),
+            None => fill(&mut upload),
+        }?;
         self.transfer.control.check()?;
         upload.upload.commit()?;
         let written = &mut *self.written;
@@ -89,10 +96,12 @@ impl FileSink<'_> {
     fn copy_bytes(&mut self, files: &Files, part: usize, path: &StorePath) -> Result<()> {
         let file = &files.selected[part];
         let before = if self.transfer.moves_files()? { files.store.find(&file.path)? } else { None };
-        let source = files.bytes(file)?;
+        let opened = files.open(file)?;
         let mut reader =
-            BufReader::with_capacity(source.size().clamp(1, 1 << 20) as usize, SourceReader { source, offset: 0 });
-        self.write(path, |out| Ok(io::copy(&mut reader, out).map(|_| 0)?))?;
+            BufReader::with_capacity(opened.source.size().clamp(8 << 10, 1 << 20) as usize, opened.content());
+        self.write(path, |out| {
+            io::copy(&mut reader, out).map(|_| 0).map_err(|error| Error::from(error).at(opened.source.name()))
+        })?;
         // Only now is the copy durable. A file that is still being written has rows that the copy lacks.
         match (before, || files.store.find(&file.path)) {
             (Some(before), now) if now()?.is_none_or(|now| now == before) => files.store.delete(&before).map(drop),
@@ -126,15 +135,18 @@ impl FileSink<'_> {
         let later =
             tables.map(|table| Ok(transfer.project(table?, Target::All { name: &first_name, columns: &columns })?.1));
         let batches = Stream::concat(first.into_iter().chain(later));
-        let encode = |batches: Stream<'_, Batch>, out: &mut Counted| match format {
+        let encode = |batches: Stream<'_, Batch>, out: &mut Out<'_>| match format {
             Format::Delimited(dialect) => delimited::write(&columns, batches, dialect, out),
+            Format::Json { encoding, as_array } => json::write(&columns, batches, *as_array, *encoding, out),
             Format::Parquet(codec) => parquet::write(&columns, batches, *codec, &transfer.notes, out),
             Format::Binary => unreachable!("binary files are not parsed"),
         };
         let Some(most_rows) = most_rows else { return self.write(path, |out| encode(batches, out)) };
         let (mut splitter, mut number) = (Splitter::new(batches), 0);
         while splitter.has_rows()? || number == 0 {
-            self.write(&naming::numbered(path, number), |out| encode(splitter.take(most_rows as usize), out))?;
+            self.write(&naming::numbered(path, number, self.compression), |out| {
+                encode(splitter.take(most_rows as usize), out)
+            })?;
             number += 1;
         }
         Ok(())

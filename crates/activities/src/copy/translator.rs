@@ -4,12 +4,16 @@ use pipeshed_connect::database::declared_type;
 use pipeshed_connect::{Error, Result};
 use pipeshed_expr::Culture;
 use pipeshed_factory::Settings;
+use pipeshed_formats::json::Layout;
 use pipeshed_formats::{Conversion, Formats, Mapping, MappingEnd, UNSTATED_DECIMAL};
 use pipeshed_scalar::Type;
 
 pub struct Translator {
     pub mappings: Vec<Mapping>,
     pub conversion: Conversion,
+    /// The source paths of the mappings, by which those columns go.
+    paths: Vec<String>,
+    collection: Option<String>,
 }
 
 impl Translator {
@@ -40,16 +44,35 @@ impl Translator {
                 time: settings.text("timeFormat"),
             },
         };
+        let entries = translator.sections("mappings");
         Ok(Translator {
-            mappings: translator.sections("mappings").iter().map(mapping).collect::<Result<_>>()?,
+            mappings: entries.iter().map(mapping).collect::<Result<_>>()?,
             conversion,
+            paths: entries.iter().filter_map(|entry| entry.section("source").text("path")).collect(),
+            collection: translator.text("collectionReference"),
         })
+    }
+
+    /// How a JSON source is read, given the columns that are added to it. A path that means one of those is made its name.
+    pub fn layout(&mut self, added: &[String], sink_is_json: bool) -> Result<Layout> {
+        for name in added {
+            let means_it = |path: &String| *path == format!("$['{name}']") || *path == format!("$.{name}");
+            self.paths.retain(|path| !means_it(path));
+            let named = self.mappings.iter_mut().filter_map(|mapping| mapping.source.name.as_mut());
+            named.filter(|path| means_it(path)).for_each(|path| path.clone_from(name));
+        }
+        match (self.paths.is_empty(), self.collection.clone()) {
+            (false, collection) => Ok(Layout::Paths { paths: self.paths.clone(), collection }),
+            (true, Some(_)) => Err(Error::setting("'collectionReference' needs 'mappings' with a source 'path'.")),
+            (true, None) if sink_is_json && self.mappings.is_empty() && added.is_empty() => Ok(Layout::Whole),
+            (true, None) => Ok(Layout::Flat),
+        }
     }
 }
 
 fn end(settings: &Settings) -> Result<MappingEnd> {
     Ok(MappingEnd {
-        name: settings.text("name"),
+        name: settings.text("path").or_else(|| settings.text("name")),
         ordinal: settings.count("ordinal").map_err(Error::setting)?.map(|ordinal| ordinal as usize),
         kind: settings.text("type").map(|name| interim_type(&name, settings)).transpose()?,
         sql_type: declared_type(settings, "physicalType"),

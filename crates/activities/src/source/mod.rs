@@ -3,7 +3,7 @@
 mod selection;
 mod wildcard;
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,7 +11,8 @@ use pipeshed_connect::database::{Database, quote_table};
 use pipeshed_connect::store::Store;
 use pipeshed_connect::{Control, Error, Result};
 use pipeshed_factory::{Resolved, Settings};
-use pipeshed_formats::{self as formats, Extra, Notes, SourceReader, Table};
+use pipeshed_formats::json::Layout;
+use pipeshed_formats::{self as formats, Compression, Extra, Notes, SourceReader, Table};
 
 pub use selection::{SelectedFile, Selector};
 
@@ -26,6 +27,7 @@ pub enum Source {
 pub struct Files {
     pub store: Arc<dyn Store>,
     pub format: Format,
+    pub compression: Option<Compression>,
     pub selected: Vec<SelectedFile>,
     pub opened: AtomicU64,
     pub bytes_read: Arc<AtomicU64>,
@@ -61,7 +63,16 @@ impl Source {
             Selector::new(&*store, FileLocation::of(dataset)?, settings.section("storeSettings"))?.for_reading()?;
         let (opened, bytes_read, control, notes) =
             (AtomicU64::new(0), Arc::default(), work.control.clone(), work.notes.clone());
-        Ok(Source::Files(Files { store, format, selected, opened, bytes_read, control, notes }))
+        Ok(Source::Files(Files {
+            store,
+            format,
+            compression: dataset::compression(dataset)?,
+            selected,
+            opened,
+            bytes_read,
+            control,
+            notes,
+        }))
     }
 
     /// The columns that a part gets on top of its own: its partitions, then `additionalColumns`.
@@ -111,25 +122,46 @@ impl Query {
 }
 
 impl Files {
-    pub fn bytes(&self, file: &SelectedFile) -> Result<Arc<dyn formats::Source>> {
+    pub fn open(&self, file: &SelectedFile) -> Result<File<'_>> {
         let inner = self.store.open(&file.path)?;
         self.opened.fetch_add(1, Ordering::Relaxed);
-        Ok(Arc::new(Metered { inner, bytes_read: self.bytes_read.clone(), control: self.control.clone() }))
+        let (uncounted, bytes_read, control) =
+            (AtomicU64::new(inner.size()), self.bytes_read.clone(), self.control.clone());
+        let source = Arc::new(Metered { inner, uncounted, bytes_read, control });
+        Ok(File { source, format: &self.format, compression: self.compression })
     }
 
-    pub fn table(&self, file: &SelectedFile) -> Result<Table<'static>> {
-        read_table(self.bytes(file)?, &self.format, &self.notes)
+    pub fn table(&self, file: &SelectedFile, layout: &Layout) -> Result<Table<'static>> {
+        self.open(file)?.table(layout, &self.notes)
     }
 }
 
-pub fn read_table(source: Arc<dyn formats::Source>, format: &Format, notes: &Notes) -> Result<Table<'static>> {
-    match format {
-        Format::Binary => {
-            Err(Error::setting("A Binary dataset has no rows. It can only be copied to another Binary dataset."))
+pub struct File<'a> {
+    pub source: Arc<dyn formats::Source>,
+    pub format: &'a Format,
+    pub compression: Option<Compression>,
+}
+
+impl File<'_> {
+    /// From the start, unpacked.
+    pub fn content(&self) -> Box<dyn Read> {
+        let packed = SourceReader { source: self.source.clone(), offset: 0 };
+        match self.compression {
+            Some(compression) => compression.unpack(packed),
+            None => Box::new(packed),
         }
-        Format::Parquet(_) => formats::parquet::read(source, notes),
-        Format::Delimited(dialect) => {
-            formats::delimited::read(source.clone().name(), SourceReader { source, offset: 0 }, dialect, notes)
+    }
+
+    /// `layout` matters only to JSON.
+    pub fn table(&self, layout: &Layout, notes: &Notes) -> Result<Table<'static>> {
+        let name = self.source.name();
+        match self.format {
+            Format::Binary => {
+                Err(Error::setting("A Binary dataset has no rows. It can only be copied to another Binary dataset."))
+            }
+            Format::Parquet(_) => formats::parquet::read(self.source.clone(), notes),
+            Format::Delimited(dialect) => formats::delimited::read(name, self.content(), dialect, notes),
+            Format::Json { encoding, .. } => formats::json::read(name, || self.content(), *encoding, layout, notes),
         }
     }
 }
@@ -137,6 +169,8 @@ pub fn read_table(source: Arc<dyn formats::Source>, format: &Format, notes: &Not
 /// Counts what is read, and stops reading when the activity is told to stop.
 struct Metered {
     inner: Arc<dyn formats::Source>,
+    /// A file that is read twice counts once.
+    uncounted: AtomicU64,
     bytes_read: Arc<AtomicU64>,
     control: Control,
 }
@@ -152,8 +186,10 @@ impl formats::Source for Metered {
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         self.control.check()?;
-        self.inner
-            .read_at(offset, buffer)
-            .inspect(|count| _ = self.bytes_read.fetch_add(*count as u64, Ordering::Relaxed))
+        let count = self.inner.read_at(offset, buffer)?;
+        let left =
+            self.uncounted.update(Ordering::Relaxed, Ordering::Relaxed, |left| left.saturating_sub(count as u64));
+        self.bytes_read.fetch_add(left.min(count as u64), Ordering::Relaxed);
+        Ok(count)
     }
 }

@@ -7,5 +7,6 @@ mod copy;
 mod docs;
 mod environments;
 mod files;
+mod formats;
 mod loading;
 mod scratch;

@@ -2,19 +2,18 @@
 //! characters, and a backslash that escapes only quotes and itself while `""` still counts.
 
 mod chunks;
-mod encoding;
+
 mod fields;
 mod read;
 mod scan;
 mod write;
 
-pub use encoding::Encoding;
 pub use read::read;
 #[cfg(test)]
 pub(crate) use read::read_in_chunks;
 pub use write::write;
 
-use crate::{Error, Result};
+use crate::{Encoding, Error, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dialect {

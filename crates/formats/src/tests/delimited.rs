@@ -4,8 +4,8 @@ use pipeshed_scalar::{Scalar, Type};
 use proptest::prelude::*;
 
 use super::{Rows, assert_mentions, codes, display, rows_of, seeded, stream_of, text_table, with_header};
-use crate::delimited::{Dialect, Encoding, RowEnd, read_in_chunks, write};
-use crate::{Column, Notes, Result};
+use crate::delimited::{Dialect, RowEnd, read_in_chunks, write};
+use crate::{Column, Encoding, Notes, Result};
 
 /// Also checks that it makes no difference where the file is cut into chunks.
 fn read(bytes: impl AsRef<[u8]>, dialect: &Dialect) -> Result<String> {

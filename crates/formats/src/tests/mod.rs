@@ -1,5 +1,6 @@
 mod conversion;
 mod delimited;
+mod json;
 mod parquet;
 mod stream;
 

@@ -11,12 +11,14 @@ pub fn rows_to_values<'a>(columns: &'a [Column], batch: &'a Batch) -> impl Itera
     let readers =
         Vec::from_iter(batch.arrays.iter().zip(columns).map(|(array, column)| ArrayReader::new(array, column.kind)));
     (0..batch.rows).map(move |row| {
-        Value::object(
-            columns
-                .iter()
-                .zip(&readers)
-                .map(|(column, reader)| (column.name.clone(), scalar_to_value(&reader.get(row)))),
-        )
+        let value = |index: usize| match readers[index].get(row) {
+            Scalar::String(json) if columns[index].holds_json => crate::json::to_value(&json),
+            scalar => scalar_to_value(&scalar),
+        };
+        match columns {
+            [whole] if whole.holds_json && whole.name.is_empty() => value(0),
+            _ => Value::object(columns.iter().enumerate().map(|(index, column)| (column.name.clone(), value(index)))),
+        }
     })
 }
 

@@ -31,12 +31,12 @@ impl Encoding {
         })
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         self.encoding.name()
     }
 
     /// The input as UTF-8, and the encoding that it is read in: a byte-order mark wins.
-    pub(super) fn decoder(self, mut input: impl Read + 'static) -> io::Result<(Box<dyn Read>, Encoding)> {
+    pub(crate) fn decoder(self, mut input: impl Read + 'static) -> io::Result<(Box<dyn Read>, Encoding)> {
         let mut head = Vec::new();
         input.by_ref().take(3).read_to_end(&mut head)?;
         let (encoding, mark) = encoding_rs::Encoding::for_bom(&head).unwrap_or((self.encoding, 0));
@@ -52,7 +52,7 @@ impl Encoding {
         Ok((reader, Encoding { encoding, ..self }))
     }
 
-    pub(super) fn byte_order_mark(self) -> &'static [u8] {
+    pub(crate) fn byte_order_mark(self) -> &'static [u8] {
         let marks: [(_, &[u8]); 3] = [(UTF_8, b"\xEF\xBB\xBF"), (UTF_16LE, b"\xFF\xFE"), (UTF_16BE, b"\xFE\xFF")];
         marks
             .into_iter()
@@ -60,7 +60,7 @@ impl Encoding {
             .map_or(&[], |(_, mark)| mark)
     }
 
-    pub(super) fn encode(self, utf8: Vec<u8>) -> Result<Vec<u8>> {
+    pub(crate) fn encode(self, utf8: Vec<u8>) -> Result<Vec<u8>> {
         if self.encoding == UTF_8 {
             return Ok(utf8);
         }

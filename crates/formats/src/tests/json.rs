@@ -1,0 +1,111 @@
+use std::io::{Cursor, Read};
+
+use pipeshed_scalar::Type;
+
+use super::{assert_mentions, codes, display};
+use crate::json::{Layout, read, write};
+use crate::{Compression, Encoding, Notes, Result, Table};
+
+fn table(text: &str, layout: &Layout, notes: &Notes) -> Result<Table<'static>> {
+    read("in.json", || Box::new(Cursor::new(text.to_owned())), Encoding::default(), layout, notes)
+}
+
+fn shown(text: &str, layout: &Layout) -> Result<String> {
+    table(text, layout, &Notes::default()).and_then(|table| display(&table.columns, table.batches))
+}
+
+fn written(table: Table<'_>, as_array: bool) -> String {
+    let mut out = Vec::new();
+    write(&table.columns, table.batches, as_array, Encoding::named("UTF-8 without BOM").unwrap(), &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+#[test]
+fn every_layout_of_a_file_gives_the_same_rows() {
+    for text in [
+        r#"[{"a": "}\"["}, {"a": "2"}]"#,
+        "\u{feff}{\"a\":\"}\\\"[\"}\r\n\r\n{\"a\":\"2\"}\r\n",
+        r#"{"a":"}\"["}{"a":"2",}"#,
+    ] {
+        assert_eq!(shown(text, &Layout::Flat).unwrap(), "a; }\"[; 2");
+    }
+    assert_eq!(shown(" [ ] ", &Layout::Flat).unwrap(), "");
+}
+
+#[test]
+fn later_keys_are_kept_and_types_lose_nothing() {
+    let text = r#"{"i": 1, "f": 1, "d": 0.5, "mixed": 1, "o": null}
+                  {"i": -9223372036854775808, "f": 0.30000000000000004, "d": 12345678901234567890.12, "mixed": "007", "o": {"p": [1, {"q": " "}]}}"#;
+    let notes = Notes::default();
+    let table = table(text, &Layout::Flat, &notes).unwrap();
+    let kinds = Vec::from_iter(table.columns.iter().map(|column| column.kind));
+    assert_eq!(
+        kinds,
+        [Type::Int64, Type::Double, Type::Decimal { precision: 38, scale: 2 }, Type::String, Type::String]
+    );
+    let expected = r#"i|f|d|mixed|o.p; 1|1|0.50|1|∅; -9223372036854775808|0.30000000000000004|12345678901234567890.12|007|[1,{"q":" "}]"#;
+    assert_eq!(
+        (display(&table.columns, table.batches).unwrap().as_str(), codes(&notes)),
+        (expected, vec!["later-keys"])
+    );
+}
+
+#[test]
+fn a_collection_gives_a_row_for_each_element() {
+    let text = r#"[{"id": 1, "lines": [{"n": 5, "t": ["x"]}, {"n": 6}]}, {"id": 2, "lines": []}]"#;
+    let layout = Layout::Paths {
+        paths: ["$['id']", "n", "['t'][0]", "$.no.such"].map(String::from).into(),
+        collection: Some("$.lines".into()),
+    };
+    let notes = Notes::default();
+    let table = table(text, &layout, &notes).unwrap();
+    assert!(display(&table.columns, table.batches).unwrap().ends_with("; 1|5|x|∅; 1|6|∅|∅"));
+    assert_eq!(codes(&notes), ["empty-collections"]);
+}
+
+#[test]
+fn whole_objects_survive_any_cut_into_chunks() {
+    let object =
+        |index: usize| format!(r#"{{"n":1.10,"s":"{}{}"}}"#, " ".repeat(index % 7), r#"\\\""#.repeat(index % 50));
+    let objects = Vec::from_iter((0..12_000).map(object));
+    let text = format!("[\n  {}\n]", objects.join(" ,\n  ").replace("\"n\":", "\n\"n\" : "));
+    assert!(written(table(&text, &Layout::Whole, &Notes::default()).unwrap(), false) == objects.join("\r\n") + "\r\n");
+    assert!(
+        written(table(&text, &Layout::Whole, &Notes::default()).unwrap(), true)
+            == format!("[{}]\r\n", objects.join(",\r\n"))
+    );
+}
+
+#[test]
+fn bad_json_is_named_with_its_line() {
+    let deep = format!("{{\"a\":{}", "[".repeat(10_000));
+    for (text, words) in [
+        ("{\"a\":1}\n{\"a\" 2}", ["in.json, line 2", "not JSON"]),
+        ("[{\"a\":1},\n{\"a\":2}", ["line 2", "ends in the middle"]),
+        ("{\"a\":1}\n{\"a\":\"x", ["line 2", "ends in the middle"]),
+        ("[1, 2]", ["line 1", "must hold objects"]),
+        ("{\"a.b\":1,\"a\":{\"b\":2}}", ["line 1", "two values"]),
+        (&deep, ["line 1", "limit of 90"]),
+    ] {
+        assert_mentions(shown(text, &Layout::Flat), &words);
+    }
+}
+
+#[test]
+fn compression_round_trips_and_a_cut_off_file_is_an_error() {
+    let content = Vec::from_iter((0..200_000_u32).flat_map(|number| (number % 1000 * number % 251).to_le_bytes()));
+    for (codec, members) in [("gzip", 2), ("BZip2", 2), ("deflate", 1)] {
+        let (compression, mut packed) =
+            (Compression::named(Some(codec), Some("Fastest")).unwrap().unwrap(), Vec::new());
+        (0..members).for_each(|_| compression.pack(&mut packed, |out| Ok(out.write_all(&content)?)).unwrap());
+        let unpack = |bytes: &[u8]| {
+            let mut unpacked = Vec::new();
+            compression.unpack(Cursor::new(bytes.to_vec())).read_to_end(&mut unpacked).map(|_| unpacked)
+        };
+        assert!(unpack(&packed).unwrap() == content.repeat(members));
+        assert!(
+            unpack(&packed[..packed.len() - 20]).err().is_some_and(|error| error.to_string().contains("cut off")),
+            "{codec}"
+        );
+    }
+}
