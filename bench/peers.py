@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 from data import Table
+from duck import literal
 
 HERE = Path(__file__).resolve().parent
 PACKAGES = Path(sysconfig.get_path("platlib"))
@@ -21,7 +22,6 @@ DUCKDB_CLI = "DuckDB (CLI)"
 PYTHON = "Python"
 CP = "cp"
 RCLONE = "rclone"
-PSQL_INTO_DUCKDB = "psql into DuckDB (CLI)"
 
 
 def python(script: str, *arguments: str | Path) -> list[str]:
@@ -41,6 +41,14 @@ def duckdb_cli(sql: str, script: Path) -> list[str]:
     script.write_text(f"SET autoinstall_known_extensions = false;\n{sql};\n", encoding="utf-8")
     # The program itself: the package's entry point would start Python first.
     return [str(PACKAGES / "duckdb_cli" / "duckdb"), "-no-init", "-bail", "-f", str(script)]
+
+
+def duckdb_on_postgres(url: str, sql: str, script: Path) -> list[str]:
+    """The database is called `db`. DuckDB is let off keeping the rows' order, which is its fastest way."""
+    extension = next(PACKAGES.glob("duckdb_extension_postgres_scanner/extensions/*/*.duckdb_extension"))
+    setup = f"LOAD {literal(extension)}; ATTACH {literal(url)} AS db (TYPE postgres)"
+    # The caller's PG* variables could send it elsewhere.
+    return ["env", "-i", *duckdb_cli(f"{setup}; SET preserve_insertion_order = false; {sql}", script)]
 
 
 def adbc(table: Table, source: str | Path, target: str | Path) -> list[str]:

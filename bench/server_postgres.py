@@ -54,7 +54,11 @@ class Postgres(Database):
         return self.psql("--command", copy(table, "FROM", table.csv))
 
     def other_loads(self, table: Table) -> dict[str, list[str]]:
-        return {peers.ADBC: peers.adbc(table, table.csv, self.url)}
+        insert = self.duckdb(f"INSERT INTO db.{table.name} FROM {duck.read_csv(table)}")
+        return {peers.DUCKDB_CLI: insert, peers.ADBC: peers.adbc(table, table.csv, self.url)}
+
+    def duckdb(self, sql: str) -> list[str]:
+        return peers.duckdb_on_postgres(self.url, sql, self.scratch.root / "duckdb.sql")
 
     def export(self, table: Table, target: Path) -> list[str]:
         return self.psql("--command", copy(table, "TO", target))

@@ -1,6 +1,5 @@
 """Copies to and from live databases, beside each server's own bulk tool. CPU time is the client's alone."""
 
-import shlex
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -78,12 +77,8 @@ def to_csv(factory: Factory, scratch: Scratch, folder: Path, *, server: type[Dat
 def postgres_to_parquet(factory: Factory, scratch: Scratch, folder: Path) -> list[Contender]:
     db, table, target = Postgres(scratch), data.large_table(folder, "sales"), scratch.out / "sales.parquet"
     fill_once = add_export(factory, db, table, target)
-    # DuckDB's makers do not publish its PostgreSQL extension as a package, so psql feeds it.
-    psql = db.psql("--command", server_postgres.copy(table, "TO"))
-    rows = duck.read_csv(table, Path("/dev/stdin"))
-    sql = f"COPY (FROM {rows}) TO {duck.literal(target)} (FORMAT parquet, COMPRESSION snappy)"
-    pipe = f"{shlex.join(psql)} | {shlex.join(peers.duckdb_cli(sql, scratch.root / 'duckdb.sql'))}"
-    commands = {PIPESHED: factory.command("run", MAIN), peers.PSQL_INTO_DUCKDB: ["bash", "-o", "pipefail", "-c", pipe]}
+    export = db.duckdb(f"COPY (FROM db.{table.name}) TO {duck.literal(target)} (FORMAT parquet, COMPRESSION snappy)")
+    commands = {PIPESHED: factory.command("run", MAIN), peers.DUCKDB_CLI: export}
     commands[peers.ADBC] = peers.adbc(table, db.url, target)
     check = partial(check_file, table, target)
     return [Contender(tool, command, check, fill_once) for tool, command in commands.items()]
@@ -109,6 +104,8 @@ def postgres_from_small_files(factory: Factory, scratch: Scratch, folder: Path) 
     # A transaction for each table, as each Copy has.
     loads = [f"BEGIN; {db.definition(t)};\n{server_postgres.copy(t, 'FROM', t.csv)}\nCOMMIT;" for t in tables]
     commands = {PIPESHED: factory.command("run", MAIN)}
+    creates = (f"CREATE TABLE db.{table.name} AS FROM {duck.read_csv(table)}" for table in tables)
+    commands[peers.DUCKDB_CLI] = db.duckdb(";\n".join(creates))
     for count in (1, 2, 4):
         shares = [db.script(f"load-{count}-{share}", loads[share::count]) for share in range(count)]
         commands[f"{db.tool} ({count} at once)"] = peers.together(shares)
