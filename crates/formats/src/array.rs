@@ -78,25 +78,31 @@ impl<'a> ArrayReader<'a> {
 
     #[inline(always)]
     pub fn get(&self, row: usize) -> Scalar<'a> {
-        if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            return Scalar::Null;
-        }
+        self.with(row, |value| value)
+    }
+
+    /// For hot loops. A `take` that is inlined is compiled once for each type, so the value never goes through memory.
+    #[inline(always)]
+    pub fn with<T>(&self, row: usize, take: impl FnOnce(Scalar<'a>) -> T) -> T {
         let wide = |array: &FixedSizeBinaryArray| array.value(row).try_into().map_or(0, u128::from_be_bytes);
         match self.values {
-            Values::Boolean(array) => Scalar::Boolean(array.value(row)),
-            Values::Int16(values) => Scalar::Int(values[row].into()),
-            Values::Int32(values) => Scalar::Int(values[row].into()),
-            Values::Int64(values) => Scalar::Int(values[row]),
-            Values::Single(values) => Scalar::Single(values[row]),
-            Values::Double(values) => Scalar::Double(values[row]),
-            Values::Decimal(values, scale) => Scalar::Decimal(Decimal { units: values[row], scale }),
-            Values::String(array) => Scalar::String(array.value(row).into()),
-            Values::Binary(array) => Scalar::Binary(array.value(row).into()),
-            Values::Guid(array) => Scalar::Guid(Uuid::from_u128(wide(array))),
-            Values::Date(values) => Scalar::Date(values[row] + UNIX_EPOCH_DAY),
-            Values::DateTime(values) => Scalar::DateTime(values[row]),
-            Values::DateTimeOffset(array) => Scalar::DateTimeOffset((wide(array) >> 64) as i64, wide(array) as i16),
-            Values::Time(values) => Scalar::Time(values[row]),
+            _ if self.nulls.is_some_and(|nulls| nulls.is_null(row)) => take(Scalar::Null),
+            Values::Boolean(array) => take(Scalar::Boolean(array.value(row))),
+            Values::Int16(values) => take(Scalar::Int(values[row].into())),
+            Values::Int32(values) => take(Scalar::Int(values[row].into())),
+            Values::Int64(values) => take(Scalar::Int(values[row])),
+            Values::Single(values) => take(Scalar::Single(values[row])),
+            Values::Double(values) => take(Scalar::Double(values[row])),
+            Values::Decimal(values, scale) => take(Scalar::Decimal(Decimal { units: values[row], scale })),
+            Values::String(array) => take(Scalar::String(array.value(row).into())),
+            Values::Binary(array) => take(Scalar::Binary(array.value(row).into())),
+            Values::Guid(array) => take(Scalar::Guid(Uuid::from_u128(wide(array)))),
+            Values::Date(values) => take(Scalar::Date(values[row] + UNIX_EPOCH_DAY)),
+            Values::DateTime(values) => take(Scalar::DateTime(values[row])),
+            Values::DateTimeOffset(array) => {
+                take(Scalar::DateTimeOffset((wide(array) >> 64) as i64, wide(array) as i16))
+            }
+            Values::Time(values) => take(Scalar::Time(values[row])),
         }
     }
 }
@@ -156,7 +162,7 @@ impl ArrayBuilder {
 
     /// # Panics
     /// If the value is not of the builder's type.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &Scalar<'_>) {
         const FITS: &str = "the value has the column's type";
         match (&mut self.0, value) {

@@ -209,7 +209,12 @@ fn steps(
             _ => {
                 let typed = Column::new(from.name.clone(), kind);
                 let (to, mut rest) = steps(&typed, mapping, to, target, conversion)?;
-                rest.insert(0, (from.clone(), typed, conversion.rules_in_no_culture()));
+                // The digits are the number exactly, so they need not become a float on their way to a decimal.
+                let first = match to.kind {
+                    Type::Decimal { .. } if rest.len() == 1 => rest.remove(0).1,
+                    _ => typed,
+                };
+                rest.insert(0, (from.clone(), first, conversion.rules_in_no_culture()));
                 Ok((to, rest))
             }
         };

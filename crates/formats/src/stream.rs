@@ -81,6 +81,15 @@ impl<'a, T: Send + 'static> Stream<'a, T> {
         }))
     }
 
+    /// Does the first piece of work now, for a consumer that is about to take a lock. Says whether that was all.
+    pub fn with_first_done(self) -> (Stream<'a, T>, bool) {
+        let done = |work: Work<T>| Ok(Work::ready(work.weight, work.run()?));
+        let mut rest = self.fuse().peekable();
+        let first = rest.next().map(|work| work.and_then(done));
+        let was_all = first.as_ref().is_none_or(|first| first.is_ok() && rest.peek().is_none());
+        (Stream::new(first.into_iter().chain(rest)), was_all)
+    }
+
     /// Bundles neighbours, still not done, until they weigh `weight`.
     pub fn bundled(mut self, weight: usize) -> Stream<'a, Vec<Work<T>>> {
         Stream::new(std::iter::from_fn(move || {
@@ -106,19 +115,11 @@ impl<'a, T: Send + 'static> Stream<'a, T> {
 
     /// As [`Stream::drain`], for a consumer that pulls. It must stop at the first error.
     pub fn results(self) -> impl Iterator<Item = Result<T>> {
-        self.results_ahead(0)
-    }
-
-    /// For one that takes about `weight` at a time, and is then busy. Meanwhile the next so much is made ready.
-    pub fn results_ahead(self, ahead: usize) -> impl Iterator<Item = Result<T>> {
         let mut source = self.fuse().peekable();
         let mut under_way = VecDeque::new();
         let (mut weight, mut has_failed) = (0, false);
         std::iter::from_fn(move || {
-            while !has_failed
-                && weight < WINDOW_BYTES
-                && (under_way.is_empty() || weight < ahead || under_way.len() < 2 * rayon::current_num_threads())
-            {
+            while !has_failed && weight < WINDOW_BYTES && under_way.len() < 2 * rayon::current_num_threads() {
                 let Some(work) = source.next() else { break };
                 has_failed = work.is_err();
                 let work = work.unwrap_or_else(|error| Work::new(0, || Err(error)));

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::bind::Operations;
+use crate::group::Group;
 use crate::syntax::ast::Program;
 use crate::{Error, Result, Session};
 
@@ -32,12 +34,15 @@ pub struct Database {
     pub(crate) programs: Mutex<HashMap<i64, (String, Arc<Program>)>>,
     is_being_written: Mutex<bool>,
     writer_left: Condvar,
+    small_loads_waiting: AtomicUsize,
+    /// An open transaction that the next writer must join or commit.
+    left_open: Mutex<Option<(Connection, Group)>>,
 }
 
 impl Database {
     /// Creates the file if it is missing. `name` is what scripts call the database, if that is known.
     pub fn open(path: &Path, name: Option<&str>, host: &dyn Host) -> Result<Arc<Database>> {
-        let (idle, programs, is_being_written, writer_left) = Default::default();
+        let (idle, programs, is_being_written, writer_left, small_loads_waiting, left_open) = Default::default();
         let database = Database {
             path: path.to_owned(),
             name: name.map(str::to_owned),
@@ -45,6 +50,8 @@ impl Database {
             programs,
             is_being_written,
             writer_left,
+            small_loads_waiting,
+            left_open,
         };
         let connection = database.connect(host)?;
         database.prepare_file(&connection, host)?;
@@ -114,6 +121,41 @@ impl Database {
 
     /// Waits for this process's other writers. Those of other processes are waited for by [`patiently`].
     pub(crate) fn become_writer(self: &Arc<Self>, host: &dyn Host) -> Result<Writer> {
+        self.await_turn(host).inspect(|writer| writer.commit_what_was_left())
+    }
+
+    /// With the transaction that it is to join, if there is one.
+    pub(crate) fn become_small_writer(
+        self: &Arc<Self>,
+        host: &dyn Host,
+    ) -> Result<(Writer, Option<(Connection, Group)>)> {
+        self.small_loads_waiting.fetch_add(1, Ordering::Relaxed);
+        let writer = self.await_turn(host);
+        self.small_loads_waiting.fetch_sub(1, Ordering::Relaxed);
+        writer.map(|writer| (writer, self.left_open.lock().take()))
+    }
+
+    pub(crate) fn has_small_load_waiting(&self) -> bool {
+        self.small_loads_waiting.load(Ordering::Relaxed) > 0
+    }
+
+    /// Lets the next writer in, and returns once the transaction has ended.
+    pub(crate) fn leave_open(self: &Arc<Self>, writer: Writer, connection: Connection, group: Group) -> Result<()> {
+        let verdict = group.verdict.clone();
+        *self.left_open.lock() = Some((connection, group));
+        drop(writer);
+        loop {
+            if let Some(result) = verdict.wait(PATIENCE) {
+                return result;
+            }
+            // The load that was waiting may have been stopped.
+            if !std::mem::replace(&mut *self.is_being_written.lock(), true) {
+                Writer(self.clone()).commit_what_was_left();
+            }
+        }
+    }
+
+    fn await_turn(self: &Arc<Self>, host: &dyn Host) -> Result<Writer> {
         let mut is_taken = self.is_being_written.lock();
         while *is_taken {
             if host.should_stop() {
@@ -127,6 +169,17 @@ impl Database {
 }
 
 pub(crate) struct Writer(Arc<Database>);
+
+impl Writer {
+    /// A failure is for the loads that left it.
+    fn commit_what_was_left(&self) {
+        if let Some((connection, group)) = { self.0.left_open.lock().take() }
+            && group.commit(&connection).is_ok()
+        {
+            self.0.release(connection);
+        }
+    }
+}
 
 impl Drop for Writer {
     fn drop(&mut self) {

@@ -165,6 +165,10 @@ impl Transfer {
             .filter(|count| *count > 0)
             .unwrap_or(PARTITIONS)
             .min(most.unwrap_or(MOST_FILES_AT_ONCE));
+        if let Some(pages) = (count > 1).then(|| query.pages(&self.control)).flatten() {
+            self.parts_read.store(count, Ordering::Relaxed);
+            return pages.stream(count as usize, query.name().into(), &self.control);
+        }
         let parts = query.parts(count as usize, &self.control)?;
         self.parts_read.store(parts.len().min(count as usize) as u64, Ordering::Relaxed);
         stream_query(query.database.clone(), parts, count as usize, query.name().into(), &self.control)

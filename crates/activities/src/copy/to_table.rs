@@ -51,9 +51,15 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved) ->
     }) {
         first = first.map(|table| set_aside(table, folder)).transpose()?;
     }
+    let mut is_small = false;
+    first = first.map(|table| {
+        let (batches, is_at_hand) = table.batches.with_first_done();
+        is_small = is_at_hand && transfer.part_count() == 1 && only_inserts(&settings);
+        Table { batches, ..table }
+    });
 
     let locks_table = settings.flag("sqlWriterUseTableLock").map_err(Error::setting)? == Some(true);
-    let mut load = database.begin_load(LoadOptions { locks_table }, work.control)?;
+    let mut load = database.begin_load(LoadOptions { locks_table, is_small }, work.control)?;
     let mut loader = Loader { transfer, load: &mut *load, settings: &settings, bytes: Arc::default() };
     let fill = || {
         loader.load.check_can_undo(&name, transfer.notes.skips_rows())?;
@@ -62,8 +68,8 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved) ->
         let give_up_atomicity =
             || receipt::no_way_back(work.control, "the database commits parts of such a load by themselves");
         (!is_atomic).then(give_up_atomicity).transpose()?;
-        let did_exist =
-            procedure.is_none() && settings.is("tableOption", "autoCreate") && loader.load.columns(&name)?.is_some();
+        let may_drop = settings.text("preCopyScript").is_some() && settings.is("tableOption", "autoCreate");
+        let did_exist = procedure.is_none() && may_drop && loader.load.columns(&name)?.is_some();
         if let Some(script) = settings.text("preCopyScript") {
             loader.load.run(&mut Command::written(script), &mut ()).map_err(|error| error.at("preCopyScript"))?;
             (is_atomic && loader.load.has_committed_early()).then(give_up_atomicity).transpose()?;
@@ -100,6 +106,14 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved) ->
         Err(error) => return Err(error),
     }
     Ok(())
+}
+
+fn is_upsert(sink: &Settings) -> bool {
+    ["writeBehavior", "writeMethod"].iter().any(|key| sink.is(key, "upsert"))
+}
+
+fn only_inserts(sink: &Settings) -> bool {
+    !is_upsert(sink) && ["preCopyScript", "sqlWriterStoredProcedureName"].iter().all(|key| sink.text(key).is_none())
 }
 
 fn procedure(work: &Work<'_>, settings: &Settings, sink: &Resolved) -> Result<Option<RowProcedure>> {
@@ -172,11 +186,7 @@ impl Loader<'_> {
             .transpose()?;
         let keys = Vec::from_iter(keys.into_iter().flatten().map(|key| key.to_text().into_owned()));
         let write = |table: Result<Table<'static>>| match self.project(table?, name, columns)? {
-            (columns, batches)
-                if ["writeBehavior", "writeMethod"].iter().any(|key| self.settings.is(key, "upsert")) =>
-            {
-                self.load.upsert(name, &keys, &columns, batches, notes)
-            }
+            (columns, batches) if is_upsert(self.settings) => self.load.upsert(name, &keys, &columns, batches, notes),
             (columns, batches) => self.load.insert(name, &columns, batches, notes),
         };
         tables.map(write).sum()

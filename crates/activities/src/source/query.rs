@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pipeshed_connect::database::{Command, Database, Dialect, Ranges, TableName, bound_literal, parse_name};
+use pipeshed_connect::database::{Command, Database, Dialect, Pages, Ranges, TableName, bound_literal, parse_name};
 use pipeshed_connect::{Control, Error, Result};
 use pipeshed_factory::{Resolved, Settings};
 
@@ -87,10 +87,9 @@ impl Query {
                     .collect());
             }
         }
-        let is_asked = ["DynamicRange", "PhysicalPartitionsOfTable"]
-            .iter()
-            .any(|option| self.settings.is("partitionOption", option));
-        if !is_asked || (self.table.is_none() && !CONDITION_MARKS.iter().any(|mark| text.contains(mark))) {
+        if !self.asks_for_partitions()
+            || (self.table.is_none() && !CONDITION_MARKS.iter().any(|mark| text.contains(mark)))
+        {
             return Ok(vec![self.limited_to("1=1")]);
         }
         let ranges =
@@ -100,6 +99,15 @@ impl Query {
             None => self.limited_to(condition),
         };
         Ok(ranges.conditions(&*self.database, self.table.as_ref(), control)?.iter().map(part).collect())
+    }
+
+    fn asks_for_partitions(&self) -> bool {
+        ["DynamicRange", "PhysicalPartitionsOfTable"].iter().any(|option| self.settings.is("partitionOption", option))
+    }
+
+    /// For a whole table that can be divided without being asked.
+    pub fn pages(&self, control: &Control) -> Option<Pages> {
+        Pages::of(&self.database, self.table.as_ref().filter(|_| !self.asks_for_partitions())?, control)
     }
 
     pub fn is_repeatable(&self) -> bool {

@@ -51,7 +51,7 @@ impl Gatherer<'_> {
     }
 
     /// The value must be of its column's type.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, column: usize, value: &Scalar<'_>) {
         self.builders[column].push(value);
         self.text_bytes += match value {

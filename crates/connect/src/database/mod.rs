@@ -6,6 +6,7 @@ mod draft;
 mod embedded;
 mod failure;
 mod gather;
+mod pages;
 mod partition;
 mod row_procedure;
 mod scripts;
@@ -28,6 +29,7 @@ pub use embedded::Embedded;
 pub(crate) use failure::ON_REFUSAL;
 pub use failure::{COMMIT_IN_DOUBT, CONNECTION_LOST, DEADLOCK, FAILED};
 use failure::{numbered, plain_error, row_error, sql_error, timed_out};
+pub use pages::Pages;
 pub use partition::{Ranges, bound_literal};
 pub use pipeshed_tsql::{ObjectName as TableName, quote_name};
 pub use row_procedure::RowProcedure;
@@ -139,6 +141,8 @@ pub enum Fate {
 #[derive(Clone, Copy, Default)]
 pub struct LoadOptions {
     pub locks_table: bool,
+    /// A few rows that are at hand, and no SQL of the author's. So another load can afford to wait for it.
+    pub is_small: bool,
 }
 
 /// A session that is one transaction. Dropping it undoes everything, scripts and new tables included.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use parking_lot::Mutex;
 use pipeshed_formats::{Batch, Column, Stream, Table, Work};
 
-use super::{Command, Database, Dialect, ResultSink};
+use super::{Command, Database, Dialect, ResultSink, Session};
 use crate::{Control, Error, Result};
 
 const ON_ONE_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ";
@@ -42,7 +42,7 @@ impl<F: FnMut(&[Column], Option<Batch>) -> Result<()>> ResultSink for FirstResul
     }
 }
 
-enum Message {
+pub(super) enum Message {
     Columns(Vec<Column>),
     Batch(Batch),
     End(Result<()>),
@@ -60,12 +60,18 @@ pub fn stream_query(
     // A part that sends nothing would not learn otherwise that its reader is gone.
     let stop = control.stop.clone().drop_guard();
     std::thread::spawn(move || sender.send(Message::End(read_parts(&*database, parts, at_once, &sender, &control))));
-    // Without its last message, a reader that crashed would look like the end of the rows.
-    let receive = move || {
-        let (_stops_with_this, crashed) =
-            (&stop, |_| Message::End(Err(Error::new("InternalError", "The query's thread crashed."))));
+    into_table(name, move || {
+        let _stops_with_this = &stop;
         receiver.recv().unwrap_or_else(crashed)
-    };
+    })
+}
+
+/// Without its last message, a reader that crashed would look like the end of the rows.
+pub(super) fn crashed(_: mpsc::RecvError) -> Message {
+    Message::End(Err(Error::new("InternalError", "The query's thread crashed.")))
+}
+
+pub(super) fn into_table(name: Arc<str>, mut receive: impl FnMut() -> Message + 'static) -> Result<Table<'static>> {
     let columns = match receive() {
         Message::Columns(columns) => columns,
         Message::End(Err(error)) => return Err(error),
@@ -90,6 +96,30 @@ pub fn stream_query(
     Ok(Table::new(name, columns, Stream::new(batches.fuse())))
 }
 
+/// Begins a transaction whose view of the database other sessions can join. Only PostgreSQL has this.
+/// `first` is SQL that comes before the view is fixed.
+pub(super) fn share_snapshot(session: &mut dyn Session, first: &str) -> Result<String> {
+    let rows = session.query(format!("{ON_ONE_SNAPSHOT}; {first} SELECT pg_export_snapshot()"))?;
+    Ok(rows.concat().iter().map(|id| id.to_text()).collect())
+}
+
+pub(super) fn join_snapshot(session: &mut dyn Session, id: &str) -> Result<()> {
+    session.run_own(format!("{ON_ONE_SNAPSHOT}; SET TRANSACTION SNAPSHOT '{id}'"))
+}
+
+pub(super) fn send_rows(
+    session: &mut dyn Session,
+    mut part: Command,
+    sender: &mpsc::SyncSender<Message>,
+) -> Result<()> {
+    let mut first = FirstResult::new(|columns: &[Column], batch: Option<Batch>| {
+        let message = batch.map_or_else(|| Message::Columns(columns.to_vec()), Message::Batch);
+        sender.send(message).map_err(|_| Error::cancelled())
+    });
+    session.run(&mut part, &mut first)?;
+    first.into_columns().map(drop)
+}
+
 fn read_parts(
     database: &dyn Database,
     parts: Vec<Command>,
@@ -97,27 +127,15 @@ fn read_parts(
     sender: &mpsc::SyncSender<Message>,
     control: &Control,
 ) -> Result<()> {
-    // PostgreSQL lets all parts see the database as it is at one moment.
     let mut keeper =
         (parts.len() > 1 && database.dialect() == Dialect::Postgres).then(|| database.connect(control)).transpose()?;
-    let snapshot = keeper
-        .as_mut()
-        .map(|keeper| keeper.query(format!("{ON_ONE_SNAPSHOT}; SELECT pg_export_snapshot()")))
-        .transpose()?;
-    let snapshot = snapshot.map(|rows| String::from_iter(rows.concat().iter().map(|id| id.to_text())));
-    let read = |mut part: Command| {
-        let mut first = FirstResult::new(|columns: &[Column], batch: Option<Batch>| {
-            sender
-                .send(batch.map_or_else(|| Message::Columns(columns.to_vec()), Message::Batch))
-                .map_err(|_| Error::cancelled())
-        });
+    let snapshot = keeper.as_mut().map(|keeper| share_snapshot(&mut **keeper, "")).transpose()?;
+    let read = |part: Command| {
         let mut session = database.connect(control)?;
-        snapshot
-            .iter()
-            .try_for_each(|id| session.run_own(format!("{ON_ONE_SNAPSHOT}; SET TRANSACTION SNAPSHOT '{id}'")))?;
-        session.run(&mut part, &mut first)?;
+        snapshot.iter().try_for_each(|id| join_snapshot(&mut *session, id))?;
+        send_rows(&mut *session, part, sender)?;
         snapshot.iter().try_for_each(|_| session.run_own("COMMIT".into()))?;
-        session.finish().and_then(|()| first.into_columns().map(drop))
+        session.finish()
     };
     let (waiting, failure) = (Mutex::new(parts.into_iter()), OnceLock::new());
     let work = || {

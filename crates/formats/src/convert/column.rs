@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Float64Type, Int16Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, StringViewArray};
+use pipeshed_scalar::digits::read_short;
 use pipeshed_scalar::{Decimal, Scalar, Type, time};
 
 use super::{Conversion, Converter, Problem, Rules, write_text};
@@ -171,21 +172,27 @@ fn from_plain_text(
 #[inline(always)]
 fn plain_digits(Text { all: bytes, start }: Text<'_>, point: u8) -> Option<(i64, u8)> {
     if (1..=8).contains(&bytes.len()) && start as u8 != b'-' {
-        return pipeshed_scalar::digits::read_short(start, bytes.len(), point)
-            .map(|(units, scale)| (units as i64, scale));
+        return read_short(start, bytes.len(), point).map(|(units, scale)| (units as i64, scale));
     }
     let digits = bytes.strip_prefix(b"-").unwrap_or(bytes);
     if digits.is_empty() || digits.len() > 18 {
         return None;
     }
+    // Most are long because of their last eight digits, which are read at once.
+    let last_eight = |(head, last): (_, &[u8; 8])| Some((head, read_short(u64::from_le_bytes(*last), 8, point)?));
+    let (head, tail, tail_factor) = match digits.split_last_chunk().and_then(last_eight) {
+        Some((head, (tail, 0))) => (head, tail as i64, 100_000_000),
+        _ => (digits, 0, 1),
+    };
     let (mut units, mut scale) = (0_i64, 0);
-    for (position, byte) in digits.iter().enumerate() {
+    for (position, byte) in head.iter().enumerate() {
         match byte.wrapping_sub(b'0') {
             digit @ 0..=9 => units = units * 10 + i64::from(digit),
             _ if *byte == point && scale == 0 && position + 1 < digits.len() => scale = digits.len() - position - 1,
             _ => return None,
         }
     }
+    let units = units * tail_factor + tail;
     Some((if digits.len() < bytes.len() { -units } else { units }, scale as u8))
 }
 

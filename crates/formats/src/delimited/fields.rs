@@ -37,16 +37,14 @@ fn view(padded: &[u8], start: usize, length: usize, buffer: u32) -> u128 {
 /// The views of every `width`th field of a tidy chunk.
 #[inline(never)]
 fn column<const IS_LAST: bool>(padded: &[u8], starts: &[u32], width: usize, quote: u8) -> Vec<u128> {
-    let mut views = vec![0; starts.len().div_ceil(width)];
-    for (row, slot) in views.iter_mut().enumerate() {
+    let of_row = |row: usize| {
         let (start, mut end) = (starts[row * width] as usize, starts[row * width + 1] as usize - 1);
         end -= usize::from(IS_LAST && padded[end - 1] == b'\r');
-        *slot = match padded[start] == quote {
-            true => view(padded, start + 1, end - start - 2, 0),
-            false => view(padded, start, end - start, 0),
-        };
-    }
-    views
+        // Some writers quote only what needs it, which no branch could guess.
+        let quotes = usize::from(padded[start] == quote);
+        view(padded, start + quotes, end - start - 2 * quotes, 0)
+    };
+    (0..starts.len().div_ceil(width)).map(of_row).collect()
 }
 
 pub struct Fields<'a> {

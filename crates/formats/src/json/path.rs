@@ -1,6 +1,6 @@
 //! The paths of a mapping: `$['a'][0]['b']` or `$.a[0].b`.
 
-use jsonc_parser::ast::Value as Json;
+use jsonc_parser::ast::{Object, Value as Json};
 
 use crate::{Error, Result};
 
@@ -15,6 +15,50 @@ pub struct Path {
     /// Without a `$` it starts at the element of the `collectionReference`.
     pub is_from_root: bool,
     pub steps: Vec<Step>,
+}
+
+/// As `==`, which for short keys spends most of its time in calling the C library.
+#[inline(always)]
+pub fn is_same_key(one: &str, other: &str) -> bool {
+    fn ends<const N: usize>(text: &str) -> Option<([u8; N], [u8; N])> {
+        Some((*text.as_bytes().first_chunk()?, *text.as_bytes().last_chunk()?))
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        4..8 => ends::<4>(one) == ends(other),
+        8..16 => ends::<8>(one) == ends(other),
+        16..=32 => ends::<16>(one) == ends(other),
+        _ => one == other,
+    }
+}
+
+/// Where the first key of each path is in an object. Most objects have the keys of the one before, so a row of many
+/// columns need not be searched for each of them.
+#[derive(Default)]
+pub struct FirstKeys {
+    keys: Vec<String>,
+    places: Vec<Option<usize>>,
+}
+
+impl FirstKeys {
+    /// `paths` must be the same each time.
+    pub fn places<'p>(&mut self, object: &Object<'_>, paths: impl Iterator<Item = &'p Path>) -> &[Option<usize>] {
+        let keys = object.properties.iter().map(|each| each.name.as_str());
+        if self.places.is_empty()
+            || self.keys.len() != keys.len()
+            || !keys.clone().zip(&self.keys).all(|(key, known)| is_same_key(key, known))
+        {
+            let by_key: foldhash::HashMap<_, _> = keys.clone().zip(0..).collect();
+            let place = |path: &Path| match path.steps.first()? {
+                Step::Key(key) => by_key.get(key.as_str()).copied(),
+                Step::Index(_) => None,
+            };
+            self.places = paths.map(place).collect();
+            self.keys.resize(keys.len(), String::new());
+            keys.zip(&mut self.keys).for_each(|(key, known)| key.clone_into(known));
+        }
+        &self.places
+    }
 }
 
 impl Path {
@@ -49,12 +93,23 @@ impl Path {
     ///
     /// XML does not say whether an element may repeat or have attributes, so there `[0]` and `_value_` also find
     /// one that does not. A path past one that repeats is an error: null in its place would lose its values.
+    #[inline]
     pub fn find<'v, 'a>(&self, start: &'v Json<'a>, is_xml: bool) -> Result<Option<&'v Json<'a>>, String> {
-        let mut json = start;
-        for step in &self.steps {
+        self.find_after(0, start, is_xml)
+    }
+
+    /// For when some steps have been taken.
+    #[inline]
+    pub fn find_after<'v, 'a>(
+        &self,
+        taken: usize,
+        mut json: &'v Json<'a>,
+        is_xml: bool,
+    ) -> Result<Option<&'v Json<'a>>, String> {
+        for step in &self.steps[taken..] {
             let found = match (step, json) {
                 (Step::Key(key), Json::Object(object)) => {
-                    object.properties.iter().rfind(|each| each.name.as_str() == key).map(|each| &each.value)
+                    object.properties.iter().rfind(|each| is_same_key(each.name.as_str(), key)).map(|each| &each.value)
                 }
                 (Step::Index(index), Json::Array(array)) => array.elements.get(*index),
                 _ if !is_xml => None,

@@ -17,7 +17,7 @@ struct Cursor<'a> {
 /// Its depth must have been checked.
 pub fn parse(text: &str) -> Option<Json<'_>> {
     let mut cursor = Cursor { text, at: 0 };
-    cursor.value(16).filter(|_| cursor.peek().is_none())
+    cursor.value(16, |value| value).filter(|_| cursor.peek().is_none())
 }
 
 impl<'a> Cursor<'a> {
@@ -43,22 +43,29 @@ impl<'a> Cursor<'a> {
         Range { start, end: self.at }
     }
 
-    /// `room` is how many members an object is expected to have.
+    /// `room` is how many members an object is expected to have. With `take`, a value is built where it will stay.
     #[inline(always)]
-    fn value(&mut self, room: usize) -> Option<Json<'a>> {
+    fn value<T>(&mut self, room: usize, take: impl FnOnce(Json<'a>) -> T) -> Option<T> {
         let (first, start) = (self.peek()?, self.at);
         let mut word =
             |word: &str| self.text[start..].starts_with(word).then(|| (self.at += word.len(), self.since(start)).1);
         Some(match first {
-            b'"' => Json::StringLit(self.string()?),
-            b'{' => self.object(room)?,
-            b'[' => self.array()?,
-            b'n' => Json::NullKeyword(NullKeyword { range: word("null")? }),
-            b't' => Json::BooleanLit(BooleanLit { range: word("true")?, value: true }),
-            b'f' => Json::BooleanLit(BooleanLit { range: word("false")?, value: false }),
-            _ => self
-                .number()
-                .map(|()| Json::NumberLit(NumberLit { range: self.since(start), value: &self.text[start..self.at] }))?,
+            b'"' => match self.string()? {
+                (range, true) => take(Json::StringLit(self.unescaped(range)?)),
+                (range, false) => take(Json::StringLit(StringLit {
+                    range,
+                    value: self.text.get(range.start + 1..range.end - 1)?.into(),
+                })),
+            },
+            b'{' => take(self.object(room)?),
+            b'[' => take(self.array()?),
+            b'n' => take(Json::NullKeyword(NullKeyword { range: word("null")? })),
+            b't' => take(Json::BooleanLit(BooleanLit { range: word("true")?, value: true })),
+            b'f' => take(Json::BooleanLit(BooleanLit { range: word("false")?, value: false })),
+            _ => {
+                self.number()?;
+                take(Json::NumberLit(NumberLit { range: self.since(start), value: &self.text[start..self.at] }))
+            }
         })
     }
 
@@ -67,9 +74,18 @@ impl<'a> Cursor<'a> {
         self.at += 1;
         while !self.take(b'}') {
             (properties.is_empty() || self.take(b',')).then(|| self.peek()).filter(|next| *next == Some(b'"'))?;
-            let name = self.string()?;
-            let value = self.take(b':').then(|| self.value(4))??;
-            properties.push(ObjectProp { name: ObjectPropName::String(name), value });
+            let (range, has_escapes) = self.string()?;
+            let key = self.text.get(range.start + 1..range.end - 1)?;
+            let name = move || ObjectPropName::String(StringLit { range, value: Cow::Borrowed(key) });
+            self.take(b':').then_some(())?;
+            self.value(
+                4,
+                #[inline(always)]
+                |value| properties.push(ObjectProp { name: name(), value }),
+            )?;
+            if has_escapes {
+                properties.last_mut()?.name = ObjectPropName::String(self.unescaped(range)?);
+            }
         }
         Some(Json::Object(Object { range: self.since(start), properties }))
     }
@@ -79,13 +95,24 @@ impl<'a> Cursor<'a> {
         self.at += 1;
         while !self.take(b']') {
             let room = elements.last().and_then(Json::as_object).map_or(4, |before| before.properties.len());
-            elements.push((elements.is_empty() || self.take(b',')).then(|| self.value(room))??);
+            (elements.is_empty() || self.take(b',')).then_some(())?;
+            self.value(
+                room,
+                #[inline(always)]
+                |value| elements.push(value),
+            )?;
         }
         Some(Json::Array(Array { range: self.since(start), elements }))
     }
 
+    #[inline(never)]
+    fn unescaped(&self, range: Range) -> Option<StringLit<'a>> {
+        Some(StringLit { range, value: Cow::Owned(serde_json::from_str(&self.text[range.start..range.end]).ok()?) })
+    }
+
+    /// Its place with its quotes, and whether it has escapes.
     #[inline(always)]
-    fn string(&mut self) -> Option<StringLit<'a>> {
+    fn string(&mut self) -> Option<(Range, bool)> {
         let (start, bytes, mut has_escapes) = (self.at, self.text.as_bytes(), false);
         self.at += 1;
         loop {
@@ -101,13 +128,7 @@ impl<'a> Cursor<'a> {
             let byte = *bytes.get(self.at).filter(|byte| **byte >= b' ')?;
             (self.at, has_escapes) = (self.at + 1 + usize::from(byte == b'\\'), has_escapes || byte == b'\\');
             if byte == b'"' {
-                let written = &self.text[start..self.at];
-                let value = if has_escapes {
-                    Cow::Owned(serde_json::from_str(written).ok()?)
-                } else {
-                    written[1..written.len() - 1].into()
-                };
-                return Some(StringLit { range: self.since(start), value });
+                return Some((self.since(start), has_escapes));
             }
         }
     }
@@ -138,7 +159,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, ..crate::tests::seeded() })]
 
         #[test]
-        fn what_it_reads_the_other_parser_reads_alike(text in r#"\{ ?("[aé\t]{0,20}":(-?[0-2]{1,2}(\.[05]?)?(e[+-]?1)?|true|null|"(a|é|\\["\\nu]|\\u00e9){0,20}"|\[1?,?\{?\}?\]),?\n?){0,3}\}"#) {
+        fn what_it_reads_the_other_parser_reads_alike(text in r#"\{ ?("([aé\t]|\\n){0,20}":(-?[0-2]{1,2}(\.[05]?)?(e[+-]?1)?|true|null|"(a|é|\\["\\nu]|\\u00e9){0,20}"|\[1?,?\{?\}?\]),?\n?){0,3}\}"#) {
             let (own, is_strict) = (super::parse(&text), serde_json::from_str::<serde_json::Value>(&text).is_ok());
             prop_assert!(own.is_some() || !is_strict);
             prop_assert!(own.is_none() || own == pipeshed_expr::exact_json::parse(&text, false).unwrap());

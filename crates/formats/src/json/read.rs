@@ -14,7 +14,7 @@ use jsonc_parser::common::Ranged;
 use pipeshed_scalar::Type;
 
 use super::documents::{Chunk, chunks};
-use super::path::{Path, Step};
+use super::path::{FirstKeys, Path, Step, is_same_key};
 use super::shape::Shape;
 use super::unroll::Collection;
 use crate::convert::{Rules, convert_array};
@@ -95,7 +95,7 @@ fn table(input: Input<'_>, encoding: Encoding, layout: &Layout, is_xml: bool) ->
 impl Plan {
     /// Hands over each row of a chunk with its object's text and offset. Gives the number of objects without a row.
     fn rows(&self, chunk: &Chunk, mut visit: impl FnMut(&mut Row<'_, '_>, &str, usize) -> Result<()>) -> Result<u64> {
-        let mut without_rows = 0;
+        let (mut without_rows, mut first_keys) = (0, FirstKeys::default());
         for range in &chunk.documents {
             let (text, document) = chunk.parse(range)?;
             let mut row = Vec::with_capacity(document.as_object().map_or(0, |object| object.properties.len()));
@@ -122,8 +122,16 @@ impl Plan {
             without_rows += u64::from(elements.is_empty() && !chunk.is_continued);
             for element in elements {
                 row.clear();
-                for (name, path) in paths {
-                    let found = path.find(if path.is_from_root { &document } else { element }, *is_xml);
+                let known = element
+                    .as_object()
+                    .map(|object| (object, first_keys.places(object, paths.iter().map(|(_, path)| path))));
+                for (index, (name, path)) in paths.iter().enumerate() {
+                    let found = match (known, path.steps.first()) {
+                        _ if path.is_from_root && collection.is_some() => path.find(&document, *is_xml),
+                        (Some((object, places)), Some(Step::Key(_))) => places[index]
+                            .map_or(Ok(None), |place| path.find_after(1, &object.properties[place].value, *is_xml)),
+                        _ => path.find(element, *is_xml),
+                    };
                     row.extend(
                         found.map_err(|message| failure(element, message))?.map(|value| (name.as_str().into(), value)),
                     );
@@ -161,7 +169,7 @@ fn survey(chunks: Stream<'_, Chunk>, plan: &Arc<Plan>, notes: &Notes) -> Result<
                 // Most objects have their keys in one order.
                 match shapes
                     .get_index(place)
-                    .filter(|(usual, _)| **usual == name)
+                    .filter(|(usual, _)| is_same_key(usual, &name))
                     .map(|_| place)
                     .or_else(|| shapes.get_index_of(&*name))
                 {
@@ -215,7 +223,7 @@ impl Builder {
             for (place, (name, value)) in
                 row.drain(..).enumerate().filter(|(_, (_, value))| !matches!(value, Json::NullKeyword(_)))
             {
-                let usual = self.columns.get(place).filter(|usual| *usual.name == name).map(|_| &place);
+                let usual = self.columns.get(place).filter(|usual| is_same_key(&usual.name, &name)).map(|_| &place);
                 let position = usual
                     .or_else(|| self.positions.get(&*name))
                     .ok_or_else(|| chunk.error(offset, "The file changed while it was read."))?;

@@ -7,6 +7,7 @@ mod condition;
 mod expression;
 mod format;
 mod functions;
+mod joins;
 mod operations;
 mod query;
 mod rows;
@@ -159,7 +160,7 @@ impl Binder {
     }
 
     pub fn constant(&self, value: Scalar<'static>, sql_type: SqlType) -> Bound {
-        let sql = match encode(value.clone(), sql_type) {
+        let sql = match encode(&value, sql_type) {
             Stored::Null => "NULL".to_owned(),
             // The plus keeps SQLite from taking it for a column's number.
             Stored::Integer(int) => format!("({int} + 0)"),

@@ -90,7 +90,7 @@ fn run(context: &Context<'_>) -> Result<Value> {
     let operation = operation.ok_or_else(|| Error::other("A statement outlived its operations."))?;
     let arguments =
         operation.arguments.iter().zip(1..).map(|(sql_type, index)| decode(context.get_raw(index), *sql_type));
-    Ok(encode((operation.run)(&arguments.collect::<Result<Vec<_>>>()?)?, operation.result).into_value())
+    Ok(encode(&(operation.run)(&arguments.collect::<Result<Vec<_>>>()?)?, operation.result).into_value())
 }
 
 /// Of unscaled values, in the widest type.
@@ -128,9 +128,7 @@ impl Aggregate<Total, Value> for DecimalSum {
 
 impl WindowAggregate<Total, Value> for DecimalSum {
     fn value(&self, total: Option<&mut Total>) -> rusqlite::Result<Value> {
-        Ok(total
-            .filter(|(_, count)| *count > 0)
-            .map_or(Value::Null, |(total, _)| encode(total.clone(), TOTAL).into_value()))
+        Ok(total.filter(|(_, count)| *count > 0).map_or(Value::Null, |(total, _)| encode(total, TOTAL).into_value()))
     }
 
     fn inverse(&self, context: &mut Context<'_>, total: &mut Total) -> rusqlite::Result<()> {

@@ -48,7 +48,8 @@ pub fn install(connection: &Connection) -> Result<()> {
 
 /// The values must fit their types.
 pub fn pack<'a>(rows: impl IntoIterator<Item = Vec<Scalar<'a>>>, types: &[SqlType]) -> Scalar<'static> {
-    let field = |(value, sql_type): (Scalar<'_>, &SqlType)| pack_field((&encode(value, *sql_type).into_value()).into());
+    let field =
+        |(value, sql_type): (Scalar<'_>, &SqlType)| pack_field((&encode(&value, *sql_type).into_value()).into());
     let rows = rows.into_iter().map(|row| format!("\"{}\"", String::from_iter(row.into_iter().zip(types).map(field))));
     Scalar::String(format!("[{}]", Vec::from_iter(rows).join(",")).into())
 }

@@ -34,7 +34,7 @@ impl Selected {
 impl Binder {
     pub(super) fn select(&self, select: &Select, order: &[SortKey], outer: Option<&Scope<'_>>) -> Result<Selected> {
         let mut scope = Scope { outer, ..Scope::default() };
-        let mut body = self.from(&select.from, &mut scope)? + &self.clause("WHERE", select.filter.as_ref(), &scope)?;
+        let mut body = self.filtered_sources(select, &mut scope)?;
         let group = |group: &Expression| match (scope.reads.get(), self.value(group, &scope)?) {
             (before, _) if before == scope.reads.get() => Err(Error::sql(
                 164,

@@ -27,16 +27,7 @@ impl Binder {
         Ok(sql)
     }
 
-    pub fn joined(&self, joined: &Joined, scope: &mut Scope<'_>) -> Result<String> {
-        let mut sql = self.add_source(&joined.first, false, scope)?;
-        for join in &joined.joins {
-            sql += &format!(" {} {}", join.keyword, self.add_source(&join.source, join.is_lateral, scope)?);
-            sql += &self.clause("ON", join.on.as_ref(), scope)?;
-        }
-        Ok(sql)
-    }
-
-    fn add_source(&self, written: &RowSource, is_lateral: bool, scope: &mut Scope<'_>) -> Result<String> {
+    pub(super) fn add_source(&self, written: &RowSource, is_lateral: bool, scope: &mut Scope<'_>) -> Result<String> {
         let (outer, reads) = (if is_lateral { Some(&*scope) } else { scope.outer }, scope.reads.get());
         let new_ids = self.new_ids.get();
         let place = |query: BoundQuery| match scope.reads.get() > reads {

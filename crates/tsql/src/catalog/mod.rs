@@ -21,7 +21,8 @@ pub(crate) const SET_UP: &str = "
     INSERT INTO pipeshed_schemas VALUES (1, 'dbo', 'dbo'), (2, 'guest', 'guest'),
         (3, 'information_schema', 'INFORMATION_SCHEMA'), (4, 'sys', 'sys');";
 pub(crate) const SET_UP_CONNECTION: &str =
-    "CREATE TEMP TABLE pipeshed_temporary (id INTEGER PRIMARY KEY, key TEXT UNIQUE, refers INTEGER, definition TEXT)";
+    "CREATE TEMP TABLE pipeshed_temporary (id INTEGER PRIMARY KEY, key TEXT UNIQUE, refers INTEGER, definition TEXT);
+     CREATE TEMP TABLE pipeshed_one_row AS SELECT 0 AS only_row";
 
 static NEXT_TEMPORARY_ID: AtomicI64 = AtomicI64::new(-1);
 

@@ -13,8 +13,9 @@ use super::change::{Counter, Rules, Verb, base_of, duplicate_key, insert_into};
 use super::transaction::Access;
 use super::{Engine, Session};
 use crate::bind::Binder;
+use crate::value::cast::fits;
 use crate::value::storage::{Stored, encode};
-use crate::{Error, Result, Table};
+use crate::{Error, Result, SqlType, Table, TableColumn};
 
 /// About this many values go in with one statement. More would cost more to prepare than it saves.
 const VALUES_PER_STATEMENT: usize = 400;
@@ -30,7 +31,6 @@ pub struct RowError {
     pub error: Error,
 }
 
-#[derive(Clone)]
 enum Cell {
     Null,
     Integer(i64),
@@ -39,8 +39,9 @@ enum Cell {
     Blob(Range<u32>),
 }
 
-/// Row after row.
 pub struct EncodedRows {
+    count: usize,
+    /// Column after column.
     cells: Vec<Cell>,
     bytes: Vec<u8>,
     /// The rows that do not fit their columns, which are left out.
@@ -54,46 +55,70 @@ pub struct BulkEncoder {
     counter: Counter,
 }
 
+/// Takes the values of one of the load's columns, which have that column's interim type.
+pub struct ColumnEncoder<'a> {
+    rows: &'a mut EncodedRows,
+    index: usize,
+    sql_type: SqlType,
+    nullable: bool,
+    identity: Option<&'a Counter>,
+}
+
 impl BulkEncoder {
-    /// `column` gives a reader for one of the load's columns, whose values have that column's interim type.
-    pub fn encode<'a, R: Fn(usize) -> Scalar<'a>>(
-        &self,
-        rows: usize,
-        column: impl Fn(usize) -> R,
-    ) -> Result<EncodedRows, RowError> {
-        let width = self.positions.len();
-        let (mut cells, mut bytes, mut unfit) = (vec![Cell::Null; rows * width], Vec::new(), BTreeMap::new());
+    /// `fill` is called for each of the load's columns, and must push `count` values.
+    pub fn encode(&self, count: usize, fill: impl Fn(usize, &mut ColumnEncoder<'_>)) -> Result<EncodedRows> {
+        let cells = Vec::with_capacity(count * self.positions.len());
+        let mut rows = EncodedRows { count, cells, bytes: Vec::new(), unfit: BTreeMap::new() };
         for (index, position) in self.positions.iter().enumerate() {
-            let (target, value_at) = (&self.table.columns[*position], column(index));
-            for (row, cell) in cells.iter_mut().skip(index).step_by(width).enumerate() {
-                let value =
-                    crate::bind::store(value_at(row), target.sql_type, target.nullable).unwrap_or_else(|error| {
-                        unfit.entry(row).or_insert(RowError { row, column: Some(index), error });
-                        Scalar::Null
-                    });
-                if target.identity.is_some() {
-                    self.counter.observe(&value);
-                }
-                let mut keep = |content: &[u8]| {
-                    bytes.extend_from_slice(content);
-                    (bytes.len() - content.len()) as u32..bytes.len() as u32
-                };
-                *cell = match encode(value, target.sql_type) {
-                    Stored::Null => Cell::Null,
-                    Stored::Integer(int) => Cell::Integer(int),
-                    Stored::Real(float) => Cell::Real(float),
-                    Stored::Text(text) => Cell::Text(keep(text.as_bytes())),
-                    Stored::Blob(blob) => Cell::Blob(keep(&blob)),
-                };
+            let TableColumn { sql_type, nullable, identity, .. } = self.table.columns[*position];
+            let identity = identity.map(|_| &self.counter);
+            fill(index, &mut ColumnEncoder { rows: &mut rows, index, sql_type, nullable, identity });
+        }
+        match u32::try_from(rows.bytes.len()) {
+            Ok(_) => Ok(rows),
+            Err(_) => Err(Error::unsupported("more than 4 GiB in one batch of rows")),
+        }
+    }
+}
+
+impl ColumnEncoder<'_> {
+    #[inline(always)]
+    pub fn push(&mut self, value: &Scalar<'_>) {
+        // Passing every value through a `Result` would take longer than all the rest.
+        match self.identity.is_none() && (self.nullable || !value.is_null()) && fits(value, self.sql_type) {
+            true => self.keep(value),
+            false => self.fit_and_keep(value),
+        }
+    }
+
+    #[inline(never)]
+    fn fit_and_keep(&mut self, value: &Scalar<'_>) {
+        match crate::bind::store(value.clone(), self.sql_type, self.nullable) {
+            Ok(value) => {
+                self.identity.iter().for_each(|counter| counter.observe(&value));
+                self.keep(&value);
+            }
+            Err(error) => {
+                let row = self.rows.cells.len() % self.rows.count;
+                self.rows.unfit.entry(row).or_insert(RowError { row, column: Some(self.index), error });
+                self.keep(&Scalar::Null);
             }
         }
-        match u32::try_from(bytes.len()) {
-            Ok(_) => Ok(EncodedRows { cells, bytes, unfit }),
-            Err(_) => Err(RowError {
-                row: 0,
-                column: None,
-                error: Error::unsupported("more than 4 GiB in one batch of rows"),
-            }),
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, value: &Scalar<'_>) {
+        let EncodedRows { cells, bytes, .. } = self.rows;
+        let mut keep = |content: &[u8]| {
+            bytes.extend_from_slice(content);
+            (bytes.len() - content.len()) as u32..bytes.len() as u32
+        };
+        match encode(value, self.sql_type) {
+            Stored::Null => cells.push(Cell::Null),
+            Stored::Integer(int) => cells.push(Cell::Integer(int)),
+            Stored::Real(float) => cells.push(Cell::Real(float)),
+            Stored::Text(text) => cells.push(Cell::Text(keep(text.as_bytes()))),
+            Stored::Blob(blob) => cells.push(Cell::Blob(keep(&blob))),
         }
     }
 }
@@ -168,11 +193,10 @@ impl Session {
 impl BulkInsert<'_> {
     /// A row that does not fit or breaks a constraint goes to `skip`, which says whether to go on without it.
     pub fn insert(&mut self, rows: &EncodedRows, mut skip: impl FnMut(&RowError) -> bool) -> Result<(), RowError> {
-        let width = self.order.len().max(1);
-        let at_once = (VALUES_PER_STATEMENT / width).max(1);
+        let at_once = (VALUES_PER_STATEMENT / self.order.len().max(1)).max(1);
         let failed = |row, error| RowError { row, column: None, error };
         let mut reject = |bad: RowError| if skip(&bad) { Ok(()) } else { Err(bad) };
-        if self.many_rows.is_none() && rows.cells.len() >= 20 * at_once * width {
+        if self.many_rows.is_none() && rows.count >= 20 * at_once {
             // To be able to undo a statement, SQLite would copy each page that it touches. One that fails halfway may stay.
             let sql = format!(
                 "{} VALUES {}",
@@ -183,25 +207,25 @@ impl BulkInsert<'_> {
         }
         self.flush_ahead(rows.cells.len());
         let mut stored = Vec::new();
-        for (group, cells) in rows.cells.chunks(at_once * width).enumerate() {
-            let (first, mut done) = (group * at_once, 0);
-            let is_whole = cells.len() == at_once * width && rows.unfit.range(first..first + at_once).next().is_none();
+        for first in (0..rows.count).step_by(at_once) {
+            let (group, mut done) = (first..rows.count.min(first + at_once), 0);
+            let is_whole = group.len() == at_once && rows.unfit.range(group.clone()).next().is_none();
             if let Some(statement) = self.many_rows.as_mut().filter(|_| is_whole) {
-                match execute(statement, cells, &self.order, &rows.bytes).map_err(Error::from) {
+                match execute(statement, rows, group.clone(), &self.order).map_err(Error::from) {
                     // The rows before the duplicate key are in. The rest go in one by one.
                     Err(error) if error.is_duplicate() => done = self.engine.connection().changes() as usize,
                     Err(error) => return Err(failed(first, error)),
                     Ok(()) => {
-                        stored.extend(first..first + at_once);
+                        stored.extend(group);
                         continue;
                     }
                 }
             }
             stored.extend(first..first + done);
-            for (row, cells) in (first..).zip(cells.chunks(width)).skip(done) {
+            for row in group.skip(done) {
                 let insert = |this: &mut Self| {
                     rows.unfit.get(&row).map_or_else(
-                        || this.insert_one(cells, &rows.bytes).map_err(|error| failed(row, error)),
+                        || this.insert_one(rows, row).map_err(|error| failed(row, error)),
                         |unfit| Err(unfit.clone()),
                     )
                 };
@@ -252,19 +276,20 @@ impl BulkInsert<'_> {
         }
     }
 
-    fn insert_one(&mut self, cells: &[Cell], bytes: &[u8]) -> Result<()> {
+    fn insert_one(&mut self, rows: &EncodedRows, row: usize) -> Result<()> {
         let BulkEncoder { table, positions, .. } = &*self.encoder;
         let value = |id| {
-            cells[positions.iter().position(|position| table.columns[*position].id == id)?].value(bytes).try_into().ok()
+            rows.value(row, positions.iter().position(|position| table.columns[*position].id == id)?).try_into().ok()
         };
-        execute(&mut self.one_row, cells, &self.order, bytes).map_err(|error| duplicate_key(error, table, value))
+        execute(&mut self.one_row, rows, row..row + 1, &self.order).map_err(|error| duplicate_key(error, table, value))
     }
 }
 
-impl Cell {
-    fn value<'a>(&self, bytes: &'a [u8]) -> ValueRef<'a> {
-        let content = |range: &Range<u32>| &bytes[range.start as usize..range.end as usize];
-        match self {
+impl EncodedRows {
+    #[inline(always)]
+    fn value(&self, row: usize, column: usize) -> ValueRef<'_> {
+        let content = |range: &Range<u32>| &self.bytes[range.start as usize..range.end as usize];
+        match &self.cells[column * self.count + row] {
             Cell::Null => ValueRef::Null,
             Cell::Integer(int) => ValueRef::Integer(*int),
             Cell::Real(float) => ValueRef::Real(*float),
@@ -274,8 +299,17 @@ impl Cell {
     }
 }
 
-fn execute(statement: &mut Statement<'_>, cells: &[Cell], order: &[usize], bytes: &[u8]) -> rusqlite::Result<()> {
-    let in_order = cells.chunks_exact(order.len()).flat_map(|row| order.iter().map(|column| &row[*column]));
-    in_order.zip(1..).try_for_each(|(cell, place)| statement.raw_bind_parameter(place, cell.value(bytes)))?;
+fn execute(
+    statement: &mut Statement<'_>,
+    rows: &EncodedRows,
+    range: Range<usize>,
+    order: &[usize],
+) -> rusqlite::Result<()> {
+    // A column at a time, as its values are of one type and lie together.
+    for (column, first_place) in order.iter().zip(1..) {
+        for (row, place) in range.clone().zip((first_place..).step_by(order.len())) {
+            statement.raw_bind_parameter(place, rows.value(row, *column))?;
+        }
+    }
     statement.raw_execute().map(drop)
 }

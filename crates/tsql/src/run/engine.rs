@@ -61,8 +61,8 @@ pub struct Status {
 }
 
 impl Engine {
-    pub(super) fn new(database: Arc<Database>, host: Arc<dyn Host>) -> Result<Engine> {
-        let (mut connection, watcher) = (database.connect(&*host)?, host.clone());
+    pub(super) fn new(database: Arc<Database>, host: Arc<dyn Host>, mut connection: Connection) -> Result<Engine> {
+        let watcher = host.clone();
         connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || watcher.should_stop()))?;
         let (used_name, transaction, status, depth, is_in_function, cursors, spares, has_made_temporary) =
             Default::default();
@@ -146,10 +146,19 @@ impl Engine {
         }
     }
 
+    /// As it is, for a session that goes on with its transaction.
+    pub(super) fn give_up_connection(&mut self) -> Option<Connection> {
+        self.connection.as_mut()?.progress_handler(0, None::<fn() -> bool>).ok().and_then(|()| self.connection.take())
+    }
+
     /// So that the connection's next session finds nothing of this one's.
     fn clean_up(&self) -> rusqlite::Result<()> {
         let connection = self.connection();
-
+        if let Some(others) = self.transaction.borrow_mut().group.take()
+            && connection.execute_batch("ROLLBACK TO load").is_ok()
+        {
+            drop(others.commit(connection));
+        }
         if !connection.is_autocommit() {
             connection.execute_batch("ROLLBACK")?;
         }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pipeshed_scalar::Scalar;
+use rusqlite::Connection;
 
 use super::runner::Runner;
 use super::transaction::Access;
@@ -60,19 +61,23 @@ pub struct Session {
     host: Arc<dyn Host>,
     /// Made when it is first needed, so that sessions in the writer's queue hold no connection.
     engine: Option<Rc<Engine>>,
+    is_small_load: bool,
 }
 
 impl Session {
     pub(crate) fn new(database: Arc<Database>, host: Arc<dyn Host>) -> Session {
-        Session { database, host, engine: None }
+        Session { database, host, engine: None, is_small_load: false }
     }
 
     pub(super) fn engine(&mut self) -> Result<&Rc<Engine>> {
-        let engine = self
-            .engine
-            .take()
-            .map_or_else(|| Engine::new(self.database.clone(), self.host.clone()).map(Rc::new), Ok)?;
-        Ok(self.engine.insert(engine))
+        match self.engine.take() {
+            Some(engine) => Ok(self.engine.insert(engine)),
+            None => self.engine_on(self.database.connect(&*self.host)?),
+        }
+    }
+
+    fn engine_on(&mut self, connection: Connection) -> Result<&Rc<Engine>> {
+        Ok(self.engine.insert(Engine::new(self.database.clone(), self.host.clone(), connection)?.into()))
     }
 
     /// Runs a script up to the end of the first batch that has an error, and gives that error.
@@ -105,13 +110,28 @@ impl Session {
         self.engine()?.hold(writer)
     }
 
+    /// As [`Session::begin`], for a new session that is soon done, and may share its commit with others like it.
+    pub fn begin_small(&mut self) -> Result<()> {
+        self.is_small_load = true;
+        match self.database.become_small_writer(&*self.host)? {
+            (writer, Some((connection, group))) => self.engine_on(connection)?.join(writer, group),
+            (writer, None) => self.engine()?.hold(writer),
+        }
+    }
+
     /// Fails if a script has left a transaction open, whose work SQL Server would undo without a word.
     pub fn commit(&mut self) -> Result<()> {
         let Some(engine) = self.engine.take() else { return Ok(()) };
         if engine.has_uncommitted_changes() {
             return Err(Error::other(LEFT_OPEN));
         }
-        engine.release()
+        if std::mem::take(&mut self.is_small_load) {
+            return Rc::into_inner(engine).expect("no statement is under way").end_small_load();
+        }
+        // The next writer then gets this connection. Any other would have to read the schema and its pages anew.
+        let _writer = engine.release()?;
+        drop(engine);
+        Ok(())
     }
 
     /// It lasts only if the transaction does, and so tells after a crash whether that was committed.

@@ -11,6 +11,7 @@ use rusqlite::types::Value;
 use super::Engine;
 use crate::catalog::Identity;
 use crate::database::{Writer, patiently};
+use crate::group::Group;
 use crate::{Error, Result, Table};
 
 const LONGEST_TURN: Duration = Duration::from_millis(20);
@@ -29,6 +30,8 @@ pub struct Transaction {
     writer: Option<(Writer, Instant)>,
     /// The session's owner says when to commit.
     is_held: bool,
+    /// The loads before this one in SQLite's transaction. This one's work is in the savepoint `load`.
+    pub(super) group: Option<Group>,
     /// `@@TRANCOUNT`.
     count: usize,
     /// The names of the user's transaction and of its savepoints.
@@ -85,22 +88,52 @@ impl Engine {
         self.start_writing(Some(writer)).map(|()| self.transaction.borrow_mut().is_held = true)
     }
 
-    pub(super) fn release(&self) -> Result<()> {
+    /// As [`Engine::hold`], in the open transaction of other loads.
+    pub(super) fn join(&self, writer: Writer, group: Group) -> Result<()> {
+        let mut transaction = self.transaction.borrow_mut();
+        (transaction.writer, transaction.is_held) = (Some((writer, Instant::now())), true);
+        self.execute("SAVEPOINT load").map(|_| transaction.group = Some(group))
+    }
+
+    /// Ends a small load, and commits it with those before it or leaves that to the next.
+    pub(super) fn end_small_load(mut self) -> Result<()> {
+        let group = self.transaction.get_mut().group.take();
+        self.is_writing()?;
+        group.iter().try_for_each(|_| self.execute("RELEASE load").map(drop))?;
+        let group = group.unwrap_or_else(Group::new);
+        if group.has_room()
+            && self.database.has_small_load_waiting()
+            && !self.has_made_temporary.get()
+            && let Some(connection) = self.give_up_connection()
+        {
+            let (writer, _) = self.transaction.get_mut().writer.take().expect("a load holds the writer");
+            return self.database.leave_open(writer, connection, group);
+        }
+        group.commit(self.connection())
+    }
+
+    /// Commits. Other writers wait until what it gives is dropped.
+    pub(super) fn release(&self) -> Result<Option<Writer>> {
         let mut transaction = self.transaction.borrow_mut();
         (transaction.is_held, transaction.count) = (false, 0);
         drop(transaction);
-        self.settle()
+        self.flush()
     }
 
     /// Makes what is committed durable, and lets other writers in.
     pub(super) fn settle(&self) -> Result<()> {
+        self.flush().map(drop)
+    }
+
+    fn flush(&self) -> Result<Option<Writer>> {
         let is_open = self.transaction_state().0 > 0 || self.transaction.borrow().is_held;
-        if !is_open && !self.is_in_function.get() && self.is_writing()? {
-            self.execute("COMMIT")?;
-            let mut transaction = self.transaction.borrow_mut();
-            (transaction.writer, transaction.identities) = (None, HashMap::new());
+        if is_open || self.is_in_function.get() || !self.is_writing()? {
+            return Ok(None);
         }
-        Ok(())
+        self.execute("COMMIT")?;
+        let mut transaction = self.transaction.borrow_mut();
+        transaction.identities = HashMap::new();
+        Ok(transaction.writer.take().map(|(writer, _)| writer))
     }
 
     pub(super) fn settle_if_due(&self) -> Result<()> {

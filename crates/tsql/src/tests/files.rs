@@ -44,3 +44,26 @@ fn a_session_leaves_nothing_to_the_next_on_its_connection() {
     assert!(scratch.session.commit().unwrap_err().message.contains("not committed"));
     scratch.check_lines("SELECT COUNT(*), OBJECT_ID('tempdb..#t'), @@DATEFIRST, @@TRANCOUNT FROM T => 0|Null|7|0");
 }
+
+#[test]
+fn small_loads_that_share_a_commit_land_or_fail_each_by_itself() {
+    let mut scratch = scratch("CREATE TABLE T (n int)");
+    let database = scratch.database.clone();
+    let load = |number: u32| {
+        let mut session = database.session(Arc::new(Fixed::default()));
+        if number % 10 == 1 { session.begin() } else { session.begin_small() }.unwrap();
+        session.run(&format!("INSERT T VALUES ({number}) CREATE TABLE T{number} (n int)"), &mut [], &mut ()).unwrap();
+        if !number.is_multiple_of(3) {
+            session.commit().unwrap();
+            // Another connection sees it at once.
+            session.run(&format!("SELECT * FROM T{number}"), &mut [], &mut ()).unwrap();
+        }
+    };
+    std::thread::scope(|scope| {
+        (0..10).for_each(|first| drop(scope.spawn(move || (first * 15..first * 15 + 15).for_each(load))));
+    });
+    scratch.check_lines(
+        "SELECT COUNT(*), COUNT(DISTINCT n), MIN(n % 3) FROM T => 100|100|1
+         SELECT COUNT(*) FROM sys.tables => 101",
+    );
+}

@@ -1,4 +1,8 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use super::{SHOP, scratch};
+use crate::Host;
 
 #[test]
 fn queries_filter_join_group_and_sort() {
@@ -52,4 +56,40 @@ fn common_tables_windows_and_apply() {
         SELECT * FROM (SELECT Id, Id FROM Item) d => error 8156
         "#,
     );
+}
+
+#[test]
+fn joins_and_subqueries_without_an_index_do_not_compare_each_pair() {
+    // The session is stopped once SQLite has asked 100 times, which is after ten million steps.
+    struct Budget(AtomicU32);
+    impl Host for Budget {
+        fn now(&self) -> jiff::Timestamp {
+            jiff::Timestamp::UNIX_EPOCH
+        }
+
+        fn should_stop(&self) -> bool {
+            self.0.fetch_add(1, Ordering::Relaxed) > 100
+        }
+    }
+    let mut tables = scratch(
+        "SELECT value Id, CONCAT('k', value) Code INTO a FROM GENERATE_SERIES(1, 4000)
+         SELECT value Id, CONCAT('K', value, ' ') Code INTO b FROM GENERATE_SERIES(3001, 7000)
+         INSERT b VALUES (NULL, NULL), (4000, 'k4000')",
+    );
+    for case in [
+        ("SELECT COUNT(*) FROM a WHERE NOT EXISTS (SELECT * FROM b WHERE b.Code = a.Code)", "3000"),
+        ("SELECT SUM(n) FROM (SELECT (SELECT COUNT(*) FROM b WHERE b.Id = a.Id) n FROM a) d", "1001"),
+        ("SELECT COUNT(x.Id) FROM a OUTER APPLY (SELECT TOP 1 Id FROM b WHERE b.Code = a.Code ORDER BY Id) x", "1000"),
+        ("SELECT COUNT(*) FROM a JOIN b ON LTRIM(a.Code) = LTRIM(b.Code)", "1001"),
+        ("SELECT COUNT(*), COUNT(b.Id) FROM a LEFT JOIN b ON a.Id = b.Id - 1 AND b.Id < 3003", "4000|2"),
+        ("SELECT COUNT(*) FROM a JOIN (SELECT Code FROM b) d ON LTRIM(d.Code) = LTRIM(a.Code)", "1001"),
+        ("SELECT COUNT(d.Next) FROM a LEFT JOIN (SELECT Id + 1 Next FROM b) d ON d.Next = a.Id", "999"),
+        ("SELECT COUNT(*), COUNT(a.Id), COUNT(b.Id) FROM a FULL JOIN b ON a.Code = b.Code", "7002|4001|4001"),
+        ("SELECT COUNT(*), COUNT(a.Id) FROM a RIGHT JOIN b ON ISNULL(a.Id, 0) = ISNULL(b.Id, 0)", "4002|1001"),
+        ("UPDATE b SET Id = -1 FROM a JOIN b ON a.Id + 0 = b.Id + 0; SELECT COUNT(*) FROM b WHERE Id = -1", "1001"),
+        ("DELETE a WHERE EXISTS (SELECT 1 FROM a x WHERE x.Id = a.Id - 1); SELECT * FROM a", "1|k1"),
+    ] {
+        tables.session = tables.database.session(Arc::new(Budget(0.into())));
+        tables.check(&[case]);
+    }
 }

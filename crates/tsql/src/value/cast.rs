@@ -59,10 +59,10 @@ pub fn cast<'a>(value: Scalar<'a>, from: SqlType, to: SqlType, style: Option<u64
     }
 }
 
-/// Makes a value of the type's own kind storable: checks its range and length, and rounds or pads it.
+/// Whether [`fit`] would plainly leave the value as it is.
 #[inline(always)]
-pub fn fit(value: Scalar<'_>, to: SqlType) -> Result<Scalar<'_>> {
-    let in_range = match (&value, to) {
+pub fn fits(value: &Scalar<'_>, to: SqlType) -> bool {
+    match (value, to) {
         (Scalar::Int(int), SqlType::TinyInt) => u8::try_from(*int).is_ok(),
         (Scalar::Int(int), SqlType::SmallInt) => i16::try_from(*int).is_ok(),
         (Scalar::Int(int), SqlType::Int) => i32::try_from(*int).is_ok(),
@@ -71,22 +71,35 @@ pub fn fit(value: Scalar<'_>, to: SqlType) -> Result<Scalar<'_>> {
         (Scalar::Single(float), _) => float.is_finite(),
         (Scalar::Double(float), _) => float.is_finite(),
         (Scalar::String(text), SqlType::Text { fixed, length, national }) => {
+            length.is_none_or(|length| !fixed && text.len() <= length.into()) && (national || text.is_ascii())
+        }
+        (Scalar::Binary(_), SqlType::Binary { length: Some(_), .. })
+        | (Scalar::DateTime(_) | Scalar::Time(_) | Scalar::DateTimeOffset(..), _) => false,
+        _ => true,
+    }
+}
+
+/// Makes a value of the type's own kind storable: checks its range and length, and rounds or pads it.
+#[inline]
+pub fn fit(value: Scalar<'_>, to: SqlType) -> Result<Scalar<'_>> {
+    match (&value, to) {
+        _ if fits(&value, to) => Ok(value),
+        (Scalar::String(text), SqlType::Text { fixed, length, national }) => {
             if !national && !text.is_ascii() {
                 check_code_page(text)?;
             }
-            return match length.map(usize::from).filter(|length| fixed || text.len() > *length) {
-                Some(length) => fit_text(value, to, length, fixed),
+            match length {
+                Some(length) => fit_text(value, to, length.into(), fixed),
                 None => Ok(value),
-            };
+            }
         }
         (Scalar::Binary(bytes), SqlType::Binary { fixed, length: Some(length) }) => {
             let missing = usize::from(length).checked_sub(bytes.len()).ok_or_else(|| too_long(bytes.len(), to))?;
-            return Ok(if fixed { Scalar::Binary([bytes.as_ref(), &vec![0; missing]].concat().into()) } else { value });
+            Ok(if fixed { Scalar::Binary([bytes.as_ref(), &vec![0; missing]].concat().into()) } else { value })
         }
-        (Scalar::DateTime(_) | Scalar::Time(_) | Scalar::DateTimeOffset(..), _) => return dates::round(&value, to),
-        _ => true,
-    };
-    if in_range { Ok(value) } else { Err(out_of_range(&value, to)) }
+        (Scalar::DateTime(_) | Scalar::Time(_) | Scalar::DateTimeOffset(..), _) => dates::round(&value, to),
+        _ => Err(out_of_range(&value, to)),
+    }
 }
 
 #[cold]

@@ -31,7 +31,7 @@ pub fn clause(sql_type: SqlType) -> &'static str {
 
 /// As SQLite sorts them.
 pub fn order(left: &Scalar<'_>, right: &Scalar<'_>, sql_type: SqlType) -> Ordering {
-    match (encode(left.clone(), sql_type), encode(right.clone(), sql_type)) {
+    match (encode(left, sql_type), encode(right, sql_type)) {
         (Stored::Integer(left), Stored::Integer(right)) => left.cmp(&right),
         (Stored::Real(left), Stored::Real(right)) => left.total_cmp(&right),
         (Stored::Blob(left), Stored::Blob(right)) => left.cmp(&right),

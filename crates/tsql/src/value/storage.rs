@@ -46,8 +46,8 @@ impl SqlType {
 
 /// The value must already [fit](super::cast::fit) the type.
 #[inline(always)]
-pub fn encode(value: Scalar<'_>, sql_type: SqlType) -> Stored<'_> {
-    match value {
+pub fn encode<'a>(value: &'a Scalar<'_>, sql_type: SqlType) -> Stored<'a> {
+    match *value {
         Scalar::Null => Stored::Null,
         Scalar::Boolean(flag) => Stored::Integer(flag.into()),
         Scalar::Int(int) | Scalar::DateTime(int) | Scalar::Time(int) => Stored::Integer(int),
@@ -58,8 +58,8 @@ pub fn encode(value: Scalar<'_>, sql_type: SqlType) -> Stored<'_> {
             Stored::Blob((decimal.units ^ i128::MIN).to_be_bytes().to_vec().into())
         }
         Scalar::Decimal(decimal) => Stored::Integer(decimal.units as i64),
-        Scalar::String(text) => Stored::Text(text),
-        Scalar::Binary(bytes) => Stored::Blob(bytes),
+        Scalar::String(ref text) => Stored::Text(Cow::Borrowed(text)),
+        Scalar::Binary(ref bytes) => Stored::Blob(Cow::Borrowed(bytes)),
         Scalar::Guid(guid) => Stored::Blob(GUID_ORDER.map(|index| guid.as_bytes()[index]).to_vec().into()),
         Scalar::DateTimeOffset(ticks, minutes) => Stored::Text(format!("{ticks:0TICK_DIGITS$}{minutes:+}").into()),
     }

@@ -14,8 +14,8 @@ use pipeshed_tsql::{self as tsql, Host, RowError, SqlType};
 use self::batcher::Batcher;
 use super::gather::Gatherer;
 use super::{
-    Author, Command, Database, Dialect, Fate, Keys, Load, LoadOptions, Parameter, ResultSink, Session, TableName,
-    plain_error, sql_error, timed_out, typed_column,
+    Author, Command, DEADLOCK, Database, Dialect, Fate, Keys, Load, LoadOptions, Parameter, ResultSink, Session,
+    TableName, plain_error, sql_error, timed_out, typed_column,
 };
 use crate::{Control, Error, Result};
 
@@ -97,10 +97,12 @@ impl Database for Embedded {
             .map_or(Fate::Undone, |note| Fate::Landed(Some(note))))
     }
 
-    fn begin_load(&self, _: LoadOptions, control: &Control) -> Result<Box<dyn Load + '_>> {
+    fn begin_load(&self, options: LoadOptions, control: &Control) -> Result<Box<dyn Load + '_>> {
         let mut load = self.session(control);
         control
-            .wait_for(format!("its turn to write to {}", self.place), || load.session.begin())
+            .wait_for(format!("its turn to write to {}", self.place), || {
+                if options.is_small { load.session.begin_small() } else { load.session.begin() }
+            })
             .map_err(plain_error)?;
         Ok(Box::new(load))
     }
@@ -150,7 +152,10 @@ impl Session for EmbeddedSession<'_> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.session.commit().map_err(plain_error)
+        self.session.commit().map_err(|error| match error.number {
+            Some(tsql::UNDONE_BY_ANOTHER) => Error::new(DEADLOCK, error.message),
+            _ => plain_error(error),
+        })
     }
 
     fn call(&mut self, procedure: &TableName, parameters: Vec<Parameter>) -> Result<Command> {
@@ -204,11 +209,17 @@ impl Load for EmbeddedSession<'_> {
         let loaded = self.session.bulk_insert(table, positions, |bulk| {
             let (encoder, mut rows) = (bulk.encoder.clone(), 0);
             let encoded = batches.then(move |batch| {
-                let encoded = encoder.encode(batch.rows, |index| {
+                let encoded = encoder.encode(batch.rows, |index, column| {
                     let reader = ArrayReader::new(&batch.arrays[index], kinds[index]);
-                    move |row| reader.get(row)
+                    for row in 0..batch.rows {
+                        reader.with(
+                            row,
+                            #[inline(always)]
+                            |value| column.push(&value),
+                        );
+                    }
                 });
-                Ok((encoded.map_err(|failure| plain_error(failure.error))?, batch))
+                Ok((encoded.map_err(plain_error)?, batch))
             });
             let drained = encoded.drain(|(encoded, batch)| {
                 let (mut kept, mut refusal) = (batch.rows as u64, None);

@@ -1,16 +1,12 @@
 //! Sends rows to a server in large statements, and finds the row that it refuses.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use pipeshed_formats::{ArrayReader, Batch, Column, Notes, Stream};
-use pipeshed_scalar::Scalar;
 
 use crate::database::row_error;
 use crate::{Error, Result};
-
-/// Of source data, made ready while the server takes the rows before.
-const MOST_AHEAD: usize = 12 << 20;
 
 /// Turns rows into what a server takes, on any thread.
 pub trait Encoder: Send + Sync {
@@ -18,7 +14,7 @@ pub trait Encoder: Send + Sync {
     fn most_bytes(&self) -> usize;
 
     /// An error names the column that the table would not take.
-    fn encode(&self, row: &[Scalar<'_>], out: &mut Vec<u8>) -> Result<(), (usize, Error)>;
+    fn encode(&self, columns: &[ArrayReader<'_>], row: usize, out: &mut Vec<u8>) -> Result<(), (usize, Error)>;
 }
 
 /// The rows of a batch that could be encoded.
@@ -68,7 +64,7 @@ pub fn sorted(loaded: Result<(), Refusal>) -> Result<Option<Refusal>> {
     }
 }
 
-type Sender<'a> = dyn FnMut(&[Part<'_>]) -> Result<Option<Refusal>> + 'a;
+type Sender<'a> = dyn FnMut(&[Part<'_>]) -> Result<Option<Refusal>> + Send + 'a;
 
 /// Gives the number of rows that went in.
 pub fn insert(
@@ -79,34 +75,48 @@ pub fn insert(
     send: &mut Sender<'_>,
 ) -> Result<u64> {
     let (most_bytes, own_columns, own_notes) = (encoder.most_bytes(), columns.to_vec(), notes.clone());
-    let mut pieces = batches
-        .then(move |batch| encode(&*encoder, batch, &own_columns, &own_notes))
-        .results_ahead(most_bytes.min(MOST_AHEAD))
-        .peekable();
-    let mut rows = 0;
-    while pieces.peek().is_some() {
+    let mut pieces = batches.then(move |batch| encode(&*encoder, batch, &own_columns, &own_notes)).results().peekable();
+    // With whether it is the last.
+    let mut gather = || -> Result<_> {
         let (mut group, mut weight) = (Vec::new(), 0);
         while let Some(piece) = pieces.next_if(|_| weight < most_bytes).transpose()? {
             weight += piece.bytes.len().max(piece.batch.size());
             group.push(piece);
         }
+        Ok((group, pieces.peek().is_none()))
+    };
+    let mut send_group = |group: Vec<Piece>| {
         let parts =
             group.iter().map(|piece| Part { piece, range: 0..piece.rows.len() }).filter(|part| !part.range.is_empty());
-        rows += deliver(&Vec::from_iter(parts), 2 * most_bytes, columns, notes, send)?;
+        deliver(&Vec::from_iter(parts), 2 * most_bytes, columns, notes, send)
+    };
+    let (mut group, mut is_last) = gather()?;
+    if is_last {
+        return send_group(group);
     }
-    Ok(rows)
+    // The next statement is made ready while the server takes this one.
+    std::thread::scope(|scope| {
+        let (sender, groups) = mpsc::sync_channel(0);
+        let sending = scope.spawn(|| groups.into_iter().map(send_group).sum::<Result<u64>>());
+        let hand_over = move || {
+            while sender.send(group).is_ok() && !is_last {
+                (group, is_last) = gather()?;
+            }
+            Ok(())
+        };
+        let gathered: Result<()> = hand_over();
+        let rows = sending.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        gathered.map(|()| rows)
+    })
 }
 
 fn encode(encoder: &dyn Encoder, batch: Batch, columns: &[Column], notes: &Notes) -> Result<Piece> {
     let readers =
         Vec::from_iter(batch.arrays.iter().zip(columns).map(|(array, column)| ArrayReader::new(array, column.kind)));
-    let (mut rows, mut bytes, mut values) =
-        (Vec::with_capacity(batch.rows), Vec::with_capacity(batch.size() * 5 / 4), Vec::new());
+    let (mut rows, mut bytes) = (Vec::with_capacity(batch.rows), Vec::with_capacity(batch.size() * 5 / 4));
     for row in 0..batch.rows {
         let start = bytes.len();
-        values.clear();
-        values.extend(readers.iter().map(|reader| reader.get(row)));
-        match encoder.encode(&values, &mut bytes) {
+        match encoder.encode(&readers, row, &mut bytes) {
             Ok(()) => rows.push((row, bytes.len())),
             Err((column, error)) => {
                 bytes.truncate(start);
@@ -114,7 +124,6 @@ fn encode(encoder: &dyn Encoder, batch: Batch, columns: &[Column], notes: &Notes
             }
         }
     }
-    drop((values, readers));
     Ok(Piece { batch, rows, bytes })
 }
 

@@ -3,30 +3,25 @@
 mod load;
 mod login;
 mod mysql;
+mod pool;
 mod postgres;
 mod session;
 mod tds;
 mod text;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
 use pipeshed_formats::Column;
 
 use self::load::{Encoder, Part, Refusal};
+use self::pool::Pool;
 use self::session::ServerSession;
 use super::gather::Gatherer;
 use super::{Command, Database, Dialect, FAILED, Fate, Keys, Load, LoadOptions, Parameter, Session, TableName};
 use crate::live::LiveService;
 use crate::network::{self, Fault};
 use crate::{Connector, Control, Error, Result};
-
-/// A ForEach runs 20 at once, unless it says otherwise.
-const MOST_IDLE: usize = 24;
-/// A connection that has been idle for longer may have been closed by the server.
-const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(2);
 
 pub const CONNECTORS: &[Connector<Server>] = &[
     Connector {
@@ -83,6 +78,11 @@ trait Wire: Send {
         Ok(())
     }
 
+    /// Empty, unless the server can later be asked what became of it.
+    async fn transaction_id(&mut self) -> Result<String> {
+        Ok(String::new())
+    }
+
     async fn is_in_transaction(&mut self) -> Result<bool>;
 
     /// Rolls back, and forgets all that was set.
@@ -102,13 +102,12 @@ enum Atomicity {
 }
 
 pub struct Server {
-    driver: Box<dyn Driver>,
+    pool: Pool,
     dialect: Dialect,
     place: String,
     identity: String,
     atomicity: Atomicity,
     replaces_sql_server: bool,
-    idle: Mutex<Vec<(Instant, Box<dyn Wire>)>>,
 }
 
 impl Server {
@@ -132,34 +131,7 @@ impl Server {
         }
         let place = format!("{}/{}", login.address().to_lowercase(), login.database);
         let identity = format!("{place} as {}", login.user.as_deref().unwrap_or(&service.name));
-        Ok(Server { driver, dialect, place, identity, atomicity, replaces_sql_server, idle: Mutex::default() })
-    }
-
-    fn take(&self, control: &Control) -> Result<Box<dyn Wire>> {
-        let taken = async {
-            while let Some((since, mut wire)) = { self.idle.lock().pop() } {
-                if since.elapsed() < TRUSTED_IDLE_TIME
-                    || tokio::time::timeout(network::CONNECT_TIMEOUT, wire.reset())
-                        .await
-                        .is_ok_and(|reset| reset.is_ok())
-                {
-                    return Ok(wire);
-                }
-            }
-            let attempt = || async {
-                let silent = |_| Fault::Passing(cannot_connect("The server does not answer."), None);
-                tokio::time::timeout(2 * network::CONNECT_TIMEOUT, self.driver.connect()).await.map_err(silent)?
-            };
-            network::retry(attempt).await.map_err(|error| error.at(&self.identity))
-        };
-        network::wait(control, taken)
-    }
-
-    fn give_back(&self, wire: Box<dyn Wire>) {
-        let mut idle = self.idle.lock();
-        if idle.len() < MOST_IDLE {
-            idle.push((Instant::now(), wire));
-        }
+        Ok(Server { pool: Pool::new(driver), dialect, place, identity, atomicity, replaces_sql_server })
     }
 }
 

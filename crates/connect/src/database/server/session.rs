@@ -29,7 +29,7 @@ pub struct ServerSession<'a> {
 
 impl<'a> ServerSession<'a> {
     pub fn new(server: &'a Server, control: &Control) -> Result<ServerSession<'a>> {
-        let wire = Some(server.take(control)?);
+        let wire = Some(server.pool.take(&server.identity, control)?);
         Ok(ServerSession {
             server,
             control: control.clone(),
@@ -156,11 +156,10 @@ impl Session for ServerSession<'_> {
 
 impl Load for ServerSession<'_> {
     fn create(&mut self, table: &TableName, columns: &[Column]) -> Result<()> {
-        let dialect = self.server.dialect;
-        let has_begun = self.has_begun;
+        let (dialect, has_begun) = (self.server.dialect, self.has_begun);
         let created = self.wait(None, async |wire| wire.create(table, columns, has_begun).await);
         created
-            .and_then(|()| self.keep_transaction())
+            .and_then(|()| if has_begun && dialect == Dialect::Postgres { Ok(()) } else { self.keep_transaction() })
             .map_err(|error| error.at(format!("Creating {}", dialect.show(table))))
     }
 
@@ -176,11 +175,9 @@ impl Load for ServerSession<'_> {
         ))
     }
 
-    /// Only PostgreSQL can be asked about a transaction.
     fn mark(&mut self, _: &str, _: &str) -> Result<Option<String>> {
-        let can_be_asked = self.server.dialect == Dialect::Postgres && self.is_atomic(false);
-        let id = can_be_asked.then(|| self.query("SELECT pg_current_xact_id()::text".into())).transpose()?;
-        Ok(Some(id.unwrap_or_default().concat().iter().map(|id| id.to_text()).collect()))
+        let id = self.is_atomic(false).then(|| self.wait(None, async |wire| wire.transaction_id().await));
+        Ok(Some(id.transpose()?.unwrap_or_default()))
     }
 
     fn is_atomic(&self, has_definitions: bool) -> bool {
@@ -232,6 +229,6 @@ impl Drop for ServerSession<'_> {
         self.control = Control::default();
         let is_clean =
             !self.is_used || self.wait(Some(network::REQUEST_TIMEOUT), async |wire| wire.reset().await).is_ok();
-        self.wire.take().into_iter().filter(|_| is_clean).for_each(|wire| self.server.give_back(wire));
+        self.wire.take().into_iter().filter(|_| is_clean).for_each(|wire| self.server.pool.give_back(wire));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pipeshed_expr::{Value, object};
 use pipeshed_factory::Resolved;
-use pipeshed_formats::{ArrayBuilder, ArrayReader, Batch, Column, Notes, Origin, Stream, Work};
+use pipeshed_formats::{ArrayBuilder, ArrayReader, Batch, Column, Notes, Origin, Stream, Table, Work};
 use pipeshed_scalar::Scalar;
 
 use super::{Command, Database, Embedded, Load, LoadOptions, Server, TableName, stream_query};
@@ -21,6 +21,17 @@ fn stream(columns: &[Column], rows: &Rows) -> Stream<'static, Batch> {
     let origin = Origin::Rows { source: "given".into(), first_row: 0 };
     let batch = Batch { arrays: builders.iter_mut().map(ArrayBuilder::finish).collect(), rows: rows.len(), origin };
     Stream::new(std::iter::once(Ok(Work::ready(1, batch))))
+}
+
+fn rows_of(table: Table<'_>) -> Result<Rows> {
+    let mut rows = Vec::new();
+    let drained = table.batches.drain(|batch| {
+        let value =
+            |index: usize, row| ArrayReader::new(&batch.arrays[index], table.columns[index].kind).get(row).into_owned();
+        rows.extend((0..batch.rows).map(|row| (0..table.columns.len()).map(|index| value(index, row)).collect()));
+        Ok(())
+    });
+    drained.map(|()| rows)
 }
 
 fn ints(rows: &[&[i64]]) -> Rows {
@@ -59,16 +70,7 @@ impl Subject {
     }
 
     fn read(&self, parts: Vec<Command>) -> Result<Rows> {
-        let (table, mut rows) =
-            (stream_query(self.0.clone(), parts, 4, "query".into(), &Control::default())?, Vec::new());
-        let drained = table.batches.drain(|batch| {
-            let value = |index: usize, row| {
-                ArrayReader::new(&batch.arrays[index], table.columns[index].kind).get(row).into_owned()
-            };
-            rows.extend((0..batch.rows).map(|row| (0..table.columns.len()).map(|index| value(index, row)).collect()));
-            Ok(())
-        });
-        drained.map(|()| rows)
+        rows_of(stream_query(self.0.clone(), parts, 4, "query".into(), &Control::default())?)
     }
 
     #[track_caller]

@@ -197,7 +197,7 @@ impl Engine {
         let fixed = |column: &TableColumn| match reaction {
             Reaction::SetDefault if columns.contains(&column.id) => {
                 let value = binder.assign(default_of(&binder, child, column)?, child, column, "UPDATE")?;
-                Ok(storage::encode(binder.evaluate(&value)?, column.sql_type).into_value())
+                Ok(storage::encode(&binder.evaluate(&value)?, column.sql_type).into_value())
             }
             _ => Ok(Value::Null),
         };

@@ -2,7 +2,7 @@
 
 use mysql_async::consts::{ColumnFlags, ColumnType as Own};
 use mysql_async::{Row, Value};
-use pipeshed_formats::{Column, UNSTATED_DECIMAL};
+use pipeshed_formats::{ArrayReader, Column, UNSTATED_DECIMAL};
 use pipeshed_scalar::time::{self, DAY, HOUR, MINUTE, SECOND};
 use pipeshed_scalar::{Decimal, Rounding, Scalar, Type};
 
@@ -166,8 +166,9 @@ impl Encoder for Tuples {
         1 << 20
     }
 
-    fn encode(&self, row: &[Scalar<'_>], out: &mut Vec<u8>) -> Result<(), (usize, Error)> {
-        for (column, value) in row.iter().enumerate() {
+    fn encode(&self, columns: &[ArrayReader<'_>], row: usize, out: &mut Vec<u8>) -> Result<(), (usize, Error)> {
+        for (column, reader) in columns.iter().enumerate() {
+            let value = &reader.get(row);
             out.push(if column == 0 { b'(' } else { b',' });
             let mut enclosed = |start: &[u8], value: &Scalar<'_>, end: &[u8]| {
                 out.extend_from_slice(start);

@@ -64,45 +64,51 @@ pub fn column(own: &tokio_postgres::Column) -> Column {
 
 #[inline]
 pub fn push(bytes: Option<&[u8]>, declared: &Declared, index: usize, rows: &mut Gatherer<'_>) -> Result<()> {
-    let unfit = || {
-        rows.unreadable(
-            index,
-            "It is infinite, no number, or outside the years 1 to 9999. Cast it to text in the query.",
-        )
+    let Some(bytes) = bytes else {
+        rows.push(index, &Scalar::Null);
+        return Ok(());
     };
-    let value =
-        bytes.map_or(Some(Scalar::Null), |bytes| value(bytes, declared, rows.columns[index].kind)).ok_or_else(unfit)?;
-    rows.push(index, &value);
-    Ok(())
+    let why = "It is infinite, no number, or outside the years 1 to 9999. Cast it to text in the query.";
+    let pushed = decode(
+        bytes,
+        declared,
+        rows.columns[index].kind,
+        #[inline(always)]
+        |value| rows.push(index, &value),
+    );
+    pushed.ok_or_else(|| rows.unreadable(index, why))
 }
 
-#[inline]
-fn value<'a>(bytes: &'a [u8], declared: &Declared, kind: Type) -> Option<Scalar<'a>> {
+/// `take` is called from each branch, so that it is compiled for that type alone.
+#[inline(always)]
+fn decode(bytes: &[u8], declared: &Declared, kind: Type, take: impl FnOnce(Scalar<'_>)) -> Option<()> {
     let ticks = || i64::from_be_bytes(bytes.try_into().ok()?).checked_mul(10);
     let moment = || ticks()?.checked_add(DAY_OF_2000 * DAY).filter(|ticks| time::RANGE.contains(ticks));
-    Some(match kind {
-        Type::Boolean => Scalar::Boolean(bytes == [1]),
-        Type::Int16 => Scalar::Int(i16::from_be_bytes(bytes.try_into().ok()?).into()),
-        Type::Int32 => Scalar::Int(i32::from_be_bytes(bytes.try_into().ok()?).into()),
-        Type::Int64 => Scalar::Int(i64::from_be_bytes(bytes.try_into().ok()?)),
-        Type::Single => Scalar::Single(f32::from_be_bytes(bytes.try_into().ok()?)),
-        Type::Double => Scalar::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
-        Type::Decimal { scale, .. } => Scalar::Decimal(Numeric::of(bytes)?.with_scale(scale)?),
-        Type::String if *declared == Declared::NUMERIC => Scalar::String(Numeric::of(bytes)?.to_text().into()),
-        // It starts with the number of its format.
-        Type::String if *declared == Declared::JSONB => Scalar::String(str::from_utf8(bytes.get(1..)?).ok()?.into()),
-        Type::String => Scalar::String(str::from_utf8(bytes).ok()?.into()),
-        Type::Binary => Scalar::Binary(bytes.into()),
-        Type::Guid => Scalar::Guid(Uuid::from_slice(bytes).ok()?),
-        Type::Date => Scalar::Date(
+    match kind {
+        Type::Boolean => take(Scalar::Boolean(bytes == [1])),
+        Type::Int16 => take(Scalar::Int(i16::from_be_bytes(bytes.try_into().ok()?).into())),
+        Type::Int32 => take(Scalar::Int(i32::from_be_bytes(bytes.try_into().ok()?).into())),
+        Type::Int64 => take(Scalar::Int(i64::from_be_bytes(bytes.try_into().ok()?))),
+        Type::Single => take(Scalar::Single(f32::from_be_bytes(bytes.try_into().ok()?))),
+        Type::Double => take(Scalar::Double(f64::from_be_bytes(bytes.try_into().ok()?))),
+        Type::Decimal { scale, .. } => take(Scalar::Decimal(Numeric::of(bytes)?.with_scale(scale)?)),
+        Type::String if *declared == Declared::NUMERIC => take(Scalar::String(Numeric::of(bytes)?.to_text().into())),
+        // `jsonb` starts with the number of its format.
+        Type::String => {
+            take(Scalar::String(str::from_utf8(bytes.get(usize::from(*declared == Declared::JSONB)..)?).ok()?.into()))
+        }
+        Type::Binary => take(Scalar::Binary(bytes.into())),
+        Type::Guid => take(Scalar::Guid(Uuid::from_slice(bytes).ok()?)),
+        Type::Date => take(Scalar::Date(
             i32::from_be_bytes(bytes.try_into().ok()?)
                 .checked_add(DAY_OF_2000 as i32)
                 .filter(|day| (0..time::RANGE.end / DAY).contains(&(*day).into()))?,
-        ),
-        Type::Time => Scalar::Time(ticks().filter(|ticks| *ticks < DAY)?),
-        Type::DateTime => Scalar::DateTime(moment()?),
-        Type::DateTimeOffset => Scalar::DateTimeOffset(moment()?, 0),
-    })
+        )),
+        Type::Time => take(Scalar::Time(ticks().filter(|ticks| *ticks < DAY)?)),
+        Type::DateTime => take(Scalar::DateTime(moment()?)),
+        Type::DateTimeOffset => take(Scalar::DateTimeOffset(moment()?, 0)),
+    }
+    Some(())
 }
 
 /// Its digits count to 10,000, and the first is worth that to the power of `weight`.
@@ -115,6 +121,7 @@ struct Numeric<'a> {
 
 impl Numeric<'_> {
     /// None if it is not finite.
+    #[inline(always)]
     fn of(bytes: &[u8]) -> Option<Numeric<'_>> {
         let ([_, weight, sign, scale], digits) = bytes.as_chunks().0.split_first_chunk()?;
         let (sign, weight, scale) =
@@ -122,12 +129,15 @@ impl Numeric<'_> {
         matches!(sign, 0 | NEGATIVE).then_some(Numeric { weight, is_negative: sign == NEGATIVE, scale, digits })
     }
 
+    #[inline(always)]
     fn with_scale(&self, scale: u8) -> Option<Decimal> {
         let mut units = 0_i128;
         for (digit, place) in self.digits.iter().zip(0..) {
             let (digit, exponent) = (u16::from_be_bytes(*digit), 4 * (self.weight - place) + i32::from(scale));
             units = units.checked_add(match exponent {
-                0..=38 => i128::from(digit).checked_mul(Decimal::power_of_ten(exponent as u8))?,
+                // This cannot overflow, and checking 128 bits is slow.
+                0..=14 => (u64::from(digit) * Decimal::power_of_ten(exponent as u8) as u64).into(),
+                15..=38 => i128::from(digit).checked_mul(Decimal::power_of_ten(exponent as u8))?,
                 -3..0 => (digit / 10_u16.pow(exponent.unsigned_abs())).into(),
                 _ => return None,
             })?;

@@ -1,5 +1,6 @@
 //! Rows for `COPY`: binary, unless a column's type can only be given as text.
 
+use pipeshed_formats::ArrayReader;
 use pipeshed_scalar::time::{self, DAY};
 use pipeshed_scalar::{Decimal, Scalar, Type};
 use tokio_postgres::types::Type as Declared;
@@ -37,24 +38,30 @@ impl Target {
 
 impl Encoder for Target {
     fn most_bytes(&self) -> usize {
-        12 << 20
+        8 << 20
     }
 
-    fn encode(&self, row: &[Scalar<'_>], out: &mut Vec<u8>) -> Result<(), (usize, Error)> {
-        if let Some(column) = row
-            .iter()
-            .position(|value| matches!(value, Scalar::String(text) if memchr::memchr(0, text.as_bytes()).is_some()))
-        {
-            return Err((column, Error::new(FAILED, "PostgreSQL's text cannot hold the character NUL.")));
+    fn encode(&self, columns: &[ArrayReader<'_>], row: usize, out: &mut Vec<u8>) -> Result<(), (usize, Error)> {
+        if self.is_binary {
+            out.extend_from_slice(&(columns.len() as i16).to_be_bytes());
         }
-        if !self.is_binary {
-            row.iter()
-                .zip(1..)
-                .for_each(|(value, place)| write_text(value, if place < row.len() { b'\t' } else { b'\n' }, out));
-            return Ok(());
+        for (index, (reader, column)) in columns.iter().zip(&self.columns).enumerate() {
+            let start = out.len();
+            if self.is_binary {
+                reader.with(
+                    row,
+                    #[inline(always)]
+                    |value| write_binary(&value, *column, out),
+                );
+            } else {
+                write_text(&reader.get(row), if index + 1 < columns.len() { b'\t' } else { b'\n' }, out);
+            }
+            // After its length, if it has one.
+            let text = start + if self.is_binary { 4 } else { 0 };
+            if column.0 == Type::String && memchr::memchr(0, &out[text..]).is_some() {
+                return Err((index, Error::new(FAILED, "PostgreSQL's text cannot hold the character NUL.")));
+            }
         }
-        out.extend_from_slice(&(row.len() as i16).to_be_bytes());
-        row.iter().zip(&self.columns).for_each(|(value, column)| write_binary(value, *column, out));
         Ok(())
     }
 }
@@ -79,32 +86,34 @@ fn write_text(value: &Scalar<'_>, end: u8, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn write_binary(value: &Scalar<'_>, (kind, is_jsonb): (Type, bool), out: &mut Vec<u8>) {
-    let mut field = |bytes: &[u8]| {
-        out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
-        out.extend_from_slice(bytes);
-    };
     match *value {
         Scalar::Null => out.extend_from_slice(&(-1_i32).to_be_bytes()),
-        Scalar::Boolean(flag) => field(&[flag.into()]),
-        Scalar::Int(int) if kind == Type::Int16 => field(&(int as i16).to_be_bytes()),
-        Scalar::Int(int) if kind == Type::Int32 => field(&(int as i32).to_be_bytes()),
-        Scalar::Int(int) => field(&int.to_be_bytes()),
-        Scalar::Single(float) => field(&float.to_be_bytes()),
-        Scalar::Double(float) => field(&float.to_be_bytes()),
-        Scalar::Decimal(decimal) => write_numeric(decimal, field),
-        Scalar::String(ref text) if is_jsonb => field(&[&[1], text.as_bytes()].concat()),
-        Scalar::String(ref text) => field(text.as_bytes()),
-        Scalar::Binary(ref bytes) => field(bytes),
-        Scalar::Guid(guid) => field(guid.as_bytes()),
-        Scalar::Date(day) => field(&(day - DAY_OF_2000 as i32).to_be_bytes()),
-        Scalar::Time(ticks) => field(&in_microseconds(ticks, DAY).to_be_bytes()),
+        Scalar::Boolean(flag) => field(out, &[flag.into()]),
+        Scalar::Int(int) if kind == Type::Int16 => field(out, &(int as i16).to_be_bytes()),
+        Scalar::Int(int) if kind == Type::Int32 => field(out, &(int as i32).to_be_bytes()),
+        Scalar::Int(int) => field(out, &int.to_be_bytes()),
+        Scalar::Single(float) => field(out, &float.to_be_bytes()),
+        Scalar::Double(float) => field(out, &float.to_be_bytes()),
+        Scalar::Decimal(decimal) => write_numeric(decimal, out),
+        Scalar::String(ref text) if is_jsonb => field(out, &[&[1], text.as_bytes()].concat()),
+        Scalar::String(ref text) => field(out, text.as_bytes()),
+        Scalar::Binary(ref bytes) => field(out, bytes),
+        Scalar::Guid(guid) => field(out, guid.as_bytes()),
+        Scalar::Date(day) => field(out, &(day - DAY_OF_2000 as i32).to_be_bytes()),
+        Scalar::Time(ticks) => field(out, &in_microseconds(ticks, DAY).to_be_bytes()),
         Scalar::DateTime(ticks) | Scalar::DateTimeOffset(ticks, _) => {
-            field(&(in_microseconds(ticks, time::RANGE.end) - DAY_OF_2000 * (DAY / 10)).to_be_bytes())
+            field(out, &(in_microseconds(ticks, time::RANGE.end) - DAY_OF_2000 * (DAY / 10)).to_be_bytes())
         }
     }
 }
 
-fn write_numeric(Decimal { units, scale }: Decimal, field: impl FnOnce(&[u8])) {
+#[inline(always)]
+fn field(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
+    out.extend_from_slice(bytes);
+}
+
+fn write_numeric(Decimal { units, scale }: Decimal, out: &mut Vec<u8>) {
     // The last digit is filled up with zeros, so that the point falls between two.
     let (filling, mut words, mut start) = (10_u16.pow(u32::from(scale.next_multiple_of(4) - scale)), [[0; 2]; 15], 15);
     let (mut rest, mut step) = (units.unsigned_abs(), 10_000 / filling);
@@ -122,5 +131,5 @@ fn write_numeric(Decimal { units, scale }: Decimal, field: impl FnOnce(&[u8])) {
     words[start - 4..start].copy_from_slice(
         &[count as u16, weight as u16, if units < 0 { NEGATIVE } else { 0 }, scale.into()].map(u16::to_be_bytes),
     );
-    field(words[start - 4..].as_flattened());
+    field(out, words[start - 4..].as_flattened());
 }

@@ -102,15 +102,12 @@ impl Wire for Connection {
     async fn columns(&mut self, table: &TableName) -> Result<Option<Vec<Column>>> {
         // An error would end the transaction.
         let name = SQL.table(&self.find_table(table).await?);
-        if self.texts("SELECT to_regclass($1)::text", &[&name]).await?.concat() == [""] {
-            return Ok(None);
-        }
-        let (described, keys) =
-            (self.client.prepare(&format!("SELECT * FROM {name}")).await.map_err(failure)?, self.keys(table).await?);
-        let column = |own| Column {
-            is_identity: keys.identity.as_deref() == Some(tokio_postgres::Column::name(own)),
-            ..decode::column(own)
-        };
+        let query = "SELECT to_regclass($1)::text, (SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass($1)
+            AND CASE WHEN (atthasdef OR attidentity <> '') AND NOT attisdropped THEN pg_get_serial_sequence($1, attname) IS NOT NULL END LIMIT 1)";
+        let found = self.texts(query, &[&name]).await?.concat();
+        let Some(identity) = found.get(1).filter(|_| !found[0].is_empty()) else { return Ok(None) };
+        let described = self.client.prepare(&format!("SELECT * FROM {name}")).await.map_err(failure)?;
+        let column = |own| Column { is_identity: identity == tokio_postgres::Column::name(own), ..decode::column(own) };
         Ok(Some(described.columns().iter().map(column).collect()))
     }
 
@@ -172,6 +169,10 @@ impl Wire for Connection {
              pg_sequence WHERE seqrelid = own AND has_sequence_privilege(own, 'UPDATE') AND seqincrement > 0 AND CASE WHEN has_sequence_privilege(own, 'SELECT, USAGE') THEN highest >= coalesce(pg_sequence_last_value(own), seqstart) END"
         );
         self.texts(&query, &[&table, column]).await.map(drop)
+    }
+
+    async fn transaction_id(&mut self) -> Result<String> {
+        Ok(self.texts("SELECT pg_current_xact_id()::text", &[]).await?.concat().concat())
     }
 
     async fn is_in_transaction(&mut self) -> Result<bool> {

@@ -4,16 +4,20 @@ use bytes::{Buf, BytesMut};
 use futures_util::TryStreamExt;
 use pipeshed_formats::Column;
 use pipeshed_scalar::{Scalar, Type};
+use tokio::sync::mpsc;
+use tokio_postgres::CopyOutStream;
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type as Declared, to_sql_checked};
 
 use super::{Connection, SQL, decode, failure_in};
 use crate::database::gather::Gatherer;
 use crate::database::server::text::{self, Statement};
 use crate::database::{Author, Command};
+use crate::network::Task;
 use crate::{Error, Result};
 
 /// A signature, flags, and the length of an extension that is empty.
 const COPY_HEADER_BYTES: usize = 19;
+const BLOCK_BYTES: usize = 256 << 10;
 
 type Failure = Box<dyn std::error::Error + Sync + Send>;
 
@@ -156,28 +160,37 @@ impl Connection {
         Ok(())
     }
 
-    /// Each of the server's messages is one row.
     async fn copy_out(&self, sql: &str, types: &[Declared], rows: &mut Gatherer<'_>) -> Result<(), Stop> {
-        let mut stream =
-            std::pin::pin!(self.client.copy_out(&format!("COPY ({sql}\n) TO STDOUT (FORMAT binary)")).await?);
+        let stream = self.client.copy_out(&format!("COPY ({sql}\n) TO STDOUT (FORMAT binary)")).await?;
+        let (sender, mut blocks) = mpsc::channel(2);
+        let collector = Task::spawn(async { Ok(collect_blocks(stream, sender).await) });
         let (mut header, cut_off) =
             (COPY_HEADER_BYTES, || Error::new("InvalidData", "The server sent a row that is cut off."));
-        while let Some(message) = stream.try_next().await? {
-            let mut rest = message.get(std::mem::take(&mut header)..).ok_or_else(cut_off)?;
-            if !rows.is_wanted || rest.try_get_i16().map_err(|_| cut_off())? < 0 {
-                continue;
+        while let Some(block) = blocks.recv().await {
+            let mut rest = block.get(std::mem::take(&mut header)..).ok_or_else(cut_off)?;
+            while rows.is_wanted && !rest.is_empty() && rest.try_get_i16().map_err(|_| cut_off())? >= 0 {
+                for (index, declared) in types.iter().enumerate() {
+                    let length = usize::try_from(rest.try_get_i32().map_err(|_| cut_off())?).ok();
+                    let bytes = length.map(|length| rest.split_off(..length).ok_or_else(cut_off)).transpose()?;
+                    decode::push(bytes, declared, index, rows)?;
+                }
+                rows.end_row()?;
             }
-            for (index, declared) in types.iter().enumerate() {
-                let length = usize::try_from(rest.try_get_i32().map_err(|_| cut_off())?).ok();
-                decode::push(
-                    length.map(|length| rest.split_off(..length).ok_or_else(cut_off)).transpose()?,
-                    declared,
-                    index,
-                    rows,
-                )?;
-            }
-            rows.end_row()?;
         }
-        Ok(())
+        Ok(collector.result().await??)
     }
+}
+
+/// Each of the server's messages is one row. They are joined beside the socket, as waking another thread for every
+/// few would cost more than decoding them.
+async fn collect_blocks(stream: CopyOutStream, blocks: mpsc::Sender<Vec<u8>>) -> Result<(), tokio_postgres::Error> {
+    let (mut stream, mut block) = (std::pin::pin!(stream), Vec::new());
+    while let Some(message) = stream.try_next().await? {
+        if block.len() + message.len() > BLOCK_BYTES && !block.is_empty() {
+            drop(blocks.send(std::mem::replace(&mut block, Vec::with_capacity(BLOCK_BYTES))).await);
+        }
+        block.extend_from_slice(&message);
+    }
+    drop(blocks.send(block).await);
+    Ok(())
 }

@@ -165,19 +165,14 @@ impl Field {
 impl Encoder for Target {
     /// Enough for a columnstore to compress most loads straight away.
     fn most_bytes(&self) -> usize {
-        24 << 20
+        18 << 20
     }
 
     /// It only checks. The client does the encoding, from the batch.
-    fn encode(&self, row: &[Scalar<'_>], _: &mut Vec<u8>) -> Result<(), (usize, Error)> {
-        let check = |field: &Field, value: &Scalar<'_>| {
-            field.fit(value.clone()).and_then(|value| field.check_code_page(&value))
-        };
-        self.fields
-            .iter()
-            .zip(row)
-            .enumerate()
-            .try_for_each(|(index, (field, value))| check(field, value).map_err(|error| (index, error)))
+    fn encode(&self, columns: &[ArrayReader<'_>], row: usize, _: &mut Vec<u8>) -> Result<(), (usize, Error)> {
+        self.fields.iter().zip(columns).enumerate().try_for_each(|(index, (field, reader))| {
+            field.fit(reader.get(row)).and_then(|value| field.check_code_page(&value)).map_err(|error| (index, error))
+        })
     }
 }
 
