@@ -16,6 +16,7 @@ use crate::recovery::{self, IN_DOUBT, INTERRUPTED};
 use crate::{Secrets, replacement, support};
 
 /// An activity ends, or says when to come back, so that waiting holds no thread.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub enum Step {
     Ended(Outcome),
     Suspended { state: Value, wake_at: Timestamp },

@@ -10,7 +10,7 @@ use pipeshed_expr::Value;
 use pipeshed_factory::{Pipeline, masked};
 use pipeshed_flow::{Request, Status};
 use pipeshed_project::{Project, Refusal};
-use pipeshed_runtime::{Handle, History, RunDetails, RunRecord};
+use pipeshed_runtime::{Handle, Histories, History, RunDetails, RunRecord};
 use pipeshed_triggers::{NotStarted, Runs, Triggers};
 use uuid::Uuid;
 
@@ -23,7 +23,7 @@ pub enum Reader {
     /// Through the driver, whose history may be in memory.
     Driver,
     /// Beside it, so that no query holds up a run.
-    Own(Mutex<Vec<History>>),
+    Own(Arc<Histories>),
 }
 
 pub struct Engine {
@@ -62,12 +62,10 @@ impl Engine {
         &self,
         look: impl FnOnce(&History) -> pipeshed_runtime::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let Reader::Own(idle) = &self.reader else { return Ok(pollster::block_on(self.handle.look(look))??) };
-        let unused = idle.lock().pop();
-        let history = unused.map_or_else(|| History::open(&self.connections.state.path), Ok)?;
-        let found = look(&history);
-        idle.lock().push(history);
-        Ok(found?)
+        match &self.reader {
+            Reader::Own(histories) => Ok(histories.with(look)?),
+            Reader::Driver => Ok(pollster::block_on(self.handle.look(look))??),
+        }
     }
 
     /// Beyond what history hides, it lacks the credentials that are written in its definitions.

@@ -34,6 +34,9 @@ pub struct Common {
     /// Let Web, Function, HTTP and REST requests reach this host
     #[arg(long, global = true, value_name = "HOST")]
     pub allow_host: Vec<String>,
+    /// Have the workers of this Temporal server run the pipelines, with the history that they share
+    #[arg(long, global = true, value_name = "HOST:PORT")]
+    pub temporal: Option<String>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -54,6 +57,11 @@ pub enum Command {
         after_help = "The token comes from PIPESHED_TOKEN, or is made anew. PIPESHED_READ_TOKEN sets one that may only read,\nand PIPESHED_EVENT_TOKEN one that may only post events."
     )]
     Serve(Serve),
+    /// Run the pipelines that are started with --temporal
+    #[command(
+        after_help = "PIPESHED_HISTORY is the URL of the PostgreSQL database that all machines share, and PIPESHED_HISTORY_KEY the key\nof its secrets. Without them, the history is in the state folder."
+    )]
+    Worker(Worker),
     /// List the triggers, with their next times and the windows that are due
     Triggers,
     /// Find every problem in the factory, and say which pipelines run here
@@ -156,6 +164,19 @@ pub struct Serve {
     /// How many Copies run at once. The others wait their turn
     #[arg(long, default_value = "16", value_name = "COUNT")]
     pub max_copies: std::num::NonZeroU16,
+    /// How long activities may take to end after SIGTERM
+    #[arg(long, default_value = "60", value_name = "SECONDS")]
+    pub drain_seconds: u32,
+}
+
+#[derive(Args)]
+pub struct Worker {
+    /// Take only the activities whose connectVia names this integration runtime. It can be given several times
+    #[arg(long, value_name = "NAME")]
+    pub runtime: Vec<String>,
+    /// How many activities it runs at once, for each runtime
+    #[arg(long, default_value = "16", value_name = "COUNT")]
+    pub max_activities: std::num::NonZeroU16,
     /// How long activities may take to end after SIGTERM
     #[arg(long, default_value = "60", value_name = "SECONDS")]
     pub drain_seconds: u32,

@@ -3,7 +3,7 @@
 mod arguments;
 mod commands;
 mod exit;
-
+mod log;
 mod project;
 mod render;
 mod signal;
@@ -34,8 +34,12 @@ fn dispatch(common: &arguments::Common, command: Command) -> Outcome {
         }
         Command::Runs(RunsCommand::Cancel { id }) => commands::recover::cancel(common, &id),
         Command::Runs(RunsCommand::Prune { keep_days }) => commands::runs::prune(common, keep_days),
+        Command::Test(test) if common.temporal.is_some() && test.record.is_none() => {
+            Err(exit::Stop::refused("Tests run in this process, on their own stand-ins. Leave out --temporal."))
+        }
         Command::Test(test) => commands::test::test(common, &test),
         Command::Serve(serve) => commands::serve::serve(common, serve),
+        Command::Worker(worker) => commands::worker::worker(common, worker),
         Command::Triggers => commands::triggers::triggers(common),
         Command::Check => commands::check::check(common),
         Command::Eval { expression: Some(expression), parameters, .. } => {

@@ -19,6 +19,14 @@ impl Clock {
         Clock(Arc::default(), Some(instant))
     }
 
+    pub fn ahead_by(skipped: SignedDuration) -> Clock {
+        Clock(Mutex::new(skipped).into(), None)
+    }
+
+    pub fn skipped(&self) -> SignedDuration {
+        *self.0.lock()
+    }
+
     pub fn now(&self) -> Timestamp {
         self.1.unwrap_or_else(Timestamp::now).checked_add(*self.0.lock()).unwrap_or(Timestamp::MAX)
     }
@@ -29,25 +37,48 @@ impl Clock {
     }
 }
 
-type Journal = dyn Fn(Value) -> Result<()> + Send + Sync;
+/// Where a running activity is recorded.
+pub trait Journal: Send + Sync {
+    /// Returns once it is on disk.
+    fn leave_receipt(&self, receipt: Value) -> Result<()>;
+
+    /// How often the activity was begun by workers that were then given up on, and may still be alive.
+    fn earlier_holders(&self) -> u32 {
+        0
+    }
+
+    /// Fails if this is such a worker.
+    fn check_still_held(&self) -> Result<()> {
+        Ok(())
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Control {
     pub clock: Clock,
     pub stop: CancellationToken,
-    journal: Option<Arc<Journal>>,
+    journal: Option<Arc<dyn Journal>>,
     rows: Arc<AtomicU64>,
     waiting_for: Arc<Mutex<Option<String>>>,
 }
 
 impl Control {
-    pub fn new(clock: Clock, journal: impl Fn(Value) -> Result<()> + Send + Sync + 'static) -> Control {
+    pub fn new(clock: Clock, journal: impl Journal + 'static) -> Control {
         Control { clock, journal: Some(Arc::new(journal)), ..Control::default() }
     }
 
     /// Returns once it is on disk. If the process then ends, the activity gets it back.
     pub fn leave_receipt(&self, receipt: Value) -> Result<()> {
-        self.journal.as_ref().map_or(Ok(()), |journal| journal(receipt))
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.leave_receipt(receipt))
+    }
+
+    pub fn earlier_holders(&self) -> u32 {
+        self.journal.as_ref().map_or(0, |journal| journal.earlier_holders())
+    }
+
+    /// Just before a change is made to last without a receipt.
+    pub fn check_before_commit(&self) -> Result<()> {
+        self.check().and_then(|()| self.journal.as_ref().map_or(Ok(()), |journal| journal.check_still_held()))
     }
 
     /// It stops with this one, and can be stopped alone.

@@ -21,10 +21,11 @@ mod vault;
 pub use address::{Address, Family, SERVICE_TYPES};
 pub use connections::{Connections, Place};
 pub use connector::Connector;
-pub use control::{Clock, Control};
+pub use control::{Clock, Control, Journal};
 pub use environment::{Environment, Mock, Mocks, Replacement, Sandbox, TriggerChanges, to_json as from_toml};
 pub use live::SEALED;
 pub use local::{Recipe, StateFolder};
+pub use network::with_causes;
 pub use pipeshed_formats::{Error, Result};
 
 /// Whether an activity's error is Pipeshed's own refusal, which Azure would not have given.

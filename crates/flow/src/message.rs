@@ -107,7 +107,7 @@ pub enum Command {
 }
 
 /// A task with every expression evaluated: plain data, from which any machine can execute it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub activity_run_id: Uuid,
     pub pipeline: Arc<str>,

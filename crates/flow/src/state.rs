@@ -12,8 +12,6 @@ use uuid::Uuid;
 
 use crate::{AttemptId, Culprit, Fact, Failure, Outcome, Plan, RunResult, ScopeId, Started, Status, TaskPlan};
 
-const SNAPSHOT_VERSION: u32 = 1;
-
 /// Holds only what is still under way, so its size does not grow with the iterations that are done.
 /// Serialised, it is a snapshot. Serialising masks secrets: pass its values through
 /// [`State::for_each_value`] first to keep them.
@@ -104,7 +102,7 @@ pub(crate) struct Inner {
 impl Default for State {
     fn default() -> State {
         State {
-            version: SNAPSHOT_VERSION,
+            version: State::VERSION,
             system: Value::NULL,
             variables: IndexMap::new(),
             return_value: None,
@@ -121,6 +119,8 @@ impl Default for State {
 }
 
 impl State {
+    pub const VERSION: u32 = 1;
+
     /// # Panics
     /// If the fact does not follow from those before it.
     pub fn apply(&mut self, pipeline: &Pipeline, fact: &Fact) {
@@ -263,6 +263,12 @@ impl State {
         self.attempts.iter().filter_map(|(id, attempt)| {
             if let Plan::Child { run_id, .. } = attempt.started.plan { Some((*id, run_id)) } else { None }
         })
+    }
+
+    pub fn waits_for_child(&self, attempt: AttemptId) -> bool {
+        self.attempts
+            .get(&attempt)
+            .is_some_and(|attempt| matches!(attempt.started.plan, Plan::Child { wait: true, .. }))
     }
 
     fn scope_mut(&mut self, id: ScopeId) -> &mut Scope {

@@ -3,19 +3,24 @@
 mod driver;
 mod history;
 
-pub use driver::{Driver, Handle, Inbox, Observer, channel};
-pub use history::{ActivityRun, History, RunDetails, RunQuery, RunRecord, SkippedActivity};
+pub use driver::{Dice, Driver, Handle, Inbox, Observer, Order, Timers, admission, channel};
+pub use history::{
+    ActivityRun, Definitions, Histories, History, HoldsValues, Parameter, RunDetails, RunQuery, RunRecord,
+    SkippedActivity, Sql, Writer,
+};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("The run history failed: {0}. What was recorded before is intact.")]
-    Database(#[from] rusqlite::Error),
+    Database(String),
     #[error("The run history is damaged: {0}.")]
     Damaged(#[from] serde_json::Error),
     #[error("The state folder failed: {0}.")]
     Io(#[from] std::io::Error),
+    #[error("Temporal failed: {0}.")]
+    Temporal(String),
     #[error("Pipeshed is stopping.")]
     Stopping,
     /// The pipeline's queue is full.
@@ -23,4 +28,10 @@ pub enum Error {
     Throttled(String),
     #[error("{0}")]
     Other(String),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Error {
+        Error::Database(error.to_string())
+    }
 }

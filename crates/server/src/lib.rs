@@ -20,7 +20,8 @@ use pipeshed_activities::Executor;
 use pipeshed_api::{Definitions, Engine, Reader};
 use pipeshed_connect::{Clock, Connections};
 use pipeshed_project::Refusal;
-use pipeshed_runtime::{Driver, History, Inbox};
+use pipeshed_runtime::{Driver, Histories, History, Inbox};
+use pipeshed_temporal::{Cluster, Remote};
 use tokio_util::sync::CancellationToken;
 
 use self::access::Guard;
@@ -37,6 +38,8 @@ pub struct Options {
     pub most_copies: usize,
     /// How long activities may take to end once it is told to stop.
     pub grace: Duration,
+    /// With one, its workers have the runs.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 /// What all its threads share.
@@ -53,7 +56,7 @@ pub struct Server {
     shared: Arc<Shared>,
     listener: TcpListener,
     tls: Option<axum_server::tls_rustls::RustlsConfig>,
-    driver: (History, Inbox, Executor),
+    driver: (History, Inbox, Executor, Option<Arc<Cluster>>),
     grace: Duration,
     _locks: [File; 2],
 }
@@ -89,18 +92,28 @@ impl Server {
         let listener = TcpListener::bind(options.address)
             .map_err(|error| format!("{} cannot be listened on: {error}.", options.address))?;
         listener.set_nonblocking(true).map_err(refused)?;
-        let (history, (handle, inbox)) = (History::open(&state.path).map_err(refused)?, pipeshed_runtime::channel());
+        let cluster = options.cluster.clone();
+        let histories =
+            cluster.as_ref().map_or_else(|| Histories::own(&state.path).into(), |cluster| cluster.histories.clone());
+        let (history, (handle, inbox)) = (histories.open().map_err(refused)?, pipeshed_runtime::channel());
         let executor = Executor {
             copies: Some(tokio::sync::Semaphore::new(options.most_copies).into()),
             ..Executor::new(connections)
         };
         let (engine, grace) =
-            (Engine::new(definitions, handle, Reader::Own(Default::default()), Clock::default()), options.grace);
+            (Engine::new(definitions, handle, Reader::Own(histories), Clock::default()), options.grace);
         let guard = Guard::new(options, listener.local_addr().map_err(refused)?);
         let shared = Arc::new(Shared { engine, guard, news: News::default(), stop, is_draining: false.into() });
         // Files that come from now on are new.
         chores::watch(&shared, false);
-        Ok(Server { shared, listener, tls, driver: (history, inbox, executor), grace, _locks: [in_use, alone] })
+        Ok(Server {
+            shared,
+            listener,
+            tls,
+            driver: (history, inbox, executor, cluster),
+            grace,
+            _locks: [in_use, alone],
+        })
     }
 
     /// It signs a browser in.
@@ -110,7 +123,7 @@ impl Server {
 
     /// Until it is told to stop and has drained, or its history fails.
     pub async fn run(self) -> Result<(), String> {
-        let (Server { shared, listener, tls, driver: (history, inbox, executor), grace, _locks }, control) =
+        let (Server { shared, listener, tls, driver: (history, inbox, executor, cluster), grace, _locks }, control) =
             (self, axum_server::Handle::new());
         resume_all(&shared.engine, &history).map_err(|error| error.to_string())?;
         let (own, (done, driven)) = (shared.clone(), tokio::sync::oneshot::channel());
@@ -119,6 +132,18 @@ impl Server {
                 tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?,
                 Reporter::new(&own.news),
             );
+            if let Some(cluster) = cluster {
+                let (environment, cancel) = (executor.connections.environment.clone(), CancellationToken::new());
+                let remote = Remote {
+                    cluster,
+                    environment,
+                    observer: Some(&mut reporter),
+                    skips_waits: false,
+                    stays: true,
+                    cancel,
+                };
+                return runtime.block_on(remote.run(inbox));
+            }
             let mut driver = Driver::new(executor, &history, &mut reporter);
             driver.stays = true;
             runtime.block_on(driver.run(inbox))

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex};
 use pipeshed_connect::Control;
 use pipeshed_expr::{MASK, Value, object};
-use pipeshed_flow::{AttemptId, Fact, Job, Plan, Status};
+use pipeshed_flow::{AttemptId, Fact, Plan, Status};
 use pipeshed_runtime::Observer;
 use tokio::sync::broadcast;
 use uuid::Uuid;
@@ -176,13 +176,12 @@ impl Observer for Reporter<'_> {
         }
     }
 
-    fn task_started(&mut self, job: &Job, control: &Control) {
-        self.news
-            .tasks
-            .lock()
-            .get_mut(&job.activity_run_id)
-            .into_iter()
-            .for_each(|(_, own)| *own = Some(control.clone()));
+    fn task_started(&mut self, activity_run_id: Uuid, _: &str, control: &Control) {
+        self.news.tasks.lock().get_mut(&activity_run_id).into_iter().for_each(|(_, own)| *own = Some(control.clone()));
+    }
+
+    fn held_up(&mut self, why: &str) {
+        tracing::warn!("{why}");
     }
 
     fn committed(&mut self) {

@@ -88,7 +88,7 @@ pub(super) fn copy(work: &mut Work<'_>, transfer: &Transfer, sink: &Resolved) ->
         transfer.verify_count(rows)?;
         // First, or a failure here would have the rows loaded again by a retry.
         transfer.tolerance.publish()?;
-        work.control.check().map(|()| rows)
+        work.control.check_before_commit().map(|()| rows)
     };
     let (filled, bytes) = (fill(), loader.bytes.load(Ordering::Relaxed));
     if database.replaces_sql_server() {

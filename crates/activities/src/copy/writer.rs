@@ -29,7 +29,7 @@ impl FileWriter<'_> {
         let upload = self.store.create(path, &self.options(source_modified)?)?;
         let mut upload = Measured { upload, control, bytes: 0, hasher: tolerance.verifies.then(blake3::Hasher::new) };
         let rows = fill(&mut upload)?;
-        control.check()?;
+        control.check_before_commit()?;
         upload.upload.commit()?;
         if let Some(sent) = upload.hasher {
             self.verify(path, sent.finalize())?;
@@ -67,7 +67,7 @@ impl FileWriter<'_> {
         Ok(WriteOptions {
             metadata,
             is_in_place: self.is_in_place()?,
-            writer_id: Some(self.transfer.activity_run_id.to_string()),
+            writer: Some((self.transfer.activity_run_id.to_string(), self.transfer.control.earlier_holders())),
         })
     }
 

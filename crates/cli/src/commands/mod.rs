@@ -10,3 +10,4 @@ pub mod show;
 pub mod sql;
 pub mod test;
 pub mod triggers;
+pub mod worker;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use pipeshed_connect::Connections;
 use pipeshed_expr::suggest;
 use pipeshed_flow::RerunFrom;
 
@@ -21,7 +22,7 @@ pub fn resume(common: &Common, id: &str, manner: Manner) -> Outcome {
         project.check_not_reset(&record.pipeline_name, history.start_of_work(run_id)?)?;
     }
     let _in_use = project.connections.state.keep_in_use()?;
-    drive(&project, &history, (run_id, &record.pipeline_name), manner, |handle| handle.resume(run_id))?;
+    drive(common, &project, &history, (run_id, &record.pipeline_name), manner, |handle| handle.resume(run_id))?;
     conclude(common, &project, &history, run_id, manner)
 }
 
@@ -52,13 +53,22 @@ pub fn cancel(common: &Common, id: &str) -> Outcome {
         return Err(Stop::Refused(format!("The run has already ended: {}.", record.status)));
     }
     history.ask_to_cancel(run_id, true)?;
+    if common.temporal.is_some() {
+        let connections = Connections::new(common.environment()?, common.state_folder());
+        common.cluster(&connections)?.iter().try_for_each(|cluster| cluster.nudge(&history, run_id))?;
+    }
     while history.record(run_id)?.run_end.is_none() {
         if !history.interrupted()?.contains(&root) {
             std::thread::sleep(Duration::from_millis(20));
         } else if root == run_id {
-            drive(&common.project()?, &history, (run_id, &record.pipeline_name), Manner::default(), |handle| {
-                handle.resume(run_id)
-            })?;
+            drive(
+                common,
+                &common.project()?,
+                &history,
+                (run_id, &record.pipeline_name),
+                Manner::default(),
+                |handle| handle.resume(run_id),
+            )?;
         } else {
             render::log(&format!("Its process has ended. It is cancelled when the run {root} is resumed.\n"));
             break;

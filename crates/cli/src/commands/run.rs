@@ -3,12 +3,12 @@
 use pipeshed_activities::Executor;
 
 use pipeshed_api::{Definitions, Engine, Reader};
-use pipeshed_connect::Control;
+use pipeshed_connect::{Clock, Control};
 
 use pipeshed_flow::{Request, Status};
 use pipeshed_project::Project;
 use pipeshed_runtime::{Driver, Handle, History};
-
+use pipeshed_temporal::Remote;
 use uuid::Uuid;
 
 use crate::arguments::{Common, Manner, Run};
@@ -43,8 +43,8 @@ pub fn start(common: &Common, project: &Project, request: Request, is_fresh: boo
     let _in_use = state.keep_in_use()?;
     state.refresh()?;
     project.prepare_services(pipeline)?;
-    let (history, run_id) = (History::open(&state.path)?, request.run_id);
-    drive(project, &history, (run_id, pipeline.name()), manner, |handle| {
+    let (history, run_id) = (common.history()?, request.run_id);
+    drive(common, project, &history, (run_id, pipeline.name()), manner, |handle| {
         handle.start(project.factory.clone(), request)
     })?;
     conclude(common, project, &history, run_id, manner)
@@ -52,6 +52,7 @@ pub fn start(common: &Common, project: &Project, request: Request, is_fresh: boo
 
 /// Gives the driver one order, and runs it to the end of all that follows.
 pub fn drive<F: Future<Output = pipeshed_runtime::Result<()>>>(
+    common: &Common,
     project: &Project,
     history: &History,
     (run_id, title): (Uuid, &str),
@@ -59,15 +60,26 @@ pub fn drive<F: Future<Output = pipeshed_runtime::Result<()>>>(
     order: impl FnOnce(&Handle) -> F,
 ) -> Result<(), Stop> {
     let ((handle, inbox), mut progress) = (pipeshed_runtime::channel(), Progress::new(title));
-    let (accepted, mut driver) =
-        (order(&handle), Driver::new(Executor::new(project.connections.clone()), history, &mut progress));
-    let _engine = Engine::new(Definitions::fixed(project.clone()), handle, Reader::Driver, driver.clock.clone());
+    let (cluster, accepted, clock) = (common.cluster(&project.connections)?, order(&handle), Clock::default());
+    let _engine = Engine::new(Definitions::fixed(project.clone()), handle, Reader::Driver, clock.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?;
     runtime.block_on(async {
         let (mut control, connections) = (Control::default(), project.connections.clone());
         control.stop = stop_on_signal("Cancelling. Press Ctrl-C again to stop at once.\n")?;
-        (driver.cancel, driver.skips_waits) = (control.stop.clone(), manner.fast);
-        let driven = driver.run(inbox).await.inspect_err(|_| control.stop.cancel());
+        let (cancel, skips_waits, environment) = (control.stop.clone(), manner.fast, connections.environment.clone());
+        let driven = match cluster {
+            Some(cluster) => {
+                Remote { cluster, environment, observer: Some(&mut progress), skips_waits, stays: false, cancel }
+                    .run(inbox)
+                    .await
+            }
+            None => {
+                let mut driver = Driver::new(Executor::new(connections.clone()), history, &mut progress);
+                (driver.clock, driver.cancel, driver.skips_waits) = (clock, cancel, skips_waits);
+                driver.run(inbox).await
+            }
+        };
+        let driven = driven.inspect_err(|_| control.stop.cancel());
         drop(tokio::task::spawn_blocking(move || connections.await_functions(&control)).await);
         match (driven, accepted.await) {
             (Err(error), Ok(())) => Err(Stop::Failed(format!(

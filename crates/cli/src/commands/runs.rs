@@ -17,6 +17,9 @@ fn history(common: &Common) -> Result<Option<History>, Stop> {
     if !common.factory.exists() {
         return Err(Stop::Refused(format!("There is no file or folder '{}'.", common.factory.display())));
     }
+    if common.temporal.is_some() {
+        return common.history().map(Some);
+    }
     Ok(History::open_existing(&common.state_folder().path)?)
 }
 
@@ -43,6 +46,7 @@ pub fn list(common: &Common, limit: Option<u32>) -> Outcome {
     };
     match &records[..] {
         _ if common.json => render::print_json(&records)?,
+        [] if common.temporal.is_some() => render::print("No runs are recorded in the shared history.\n")?,
         [] => render::print(&format!("No runs are recorded in {}.\n", common.state_folder().path.display()))?,
         _ => render::print(&table::render(
             "",

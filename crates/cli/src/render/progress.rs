@@ -9,7 +9,7 @@ use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressState, ProgressS
 use jiff::Timestamp;
 use pipeshed_connect::Control;
 use pipeshed_expr::MASK;
-use pipeshed_flow::{AttemptId, Fact, Job, Plan, Status};
+use pipeshed_flow::{AttemptId, Fact, Plan, Status};
 use pipeshed_runtime::Observer;
 use uuid::Uuid;
 
@@ -151,14 +151,18 @@ impl Observer for Progress {
         }
     }
 
-    fn task_started(&mut self, job: &Job, control: &Control) {
+    fn task_started(&mut self, activity_run_id: Uuid, activity: &str, control: &Control) {
         let Some(screen) = &mut self.screen else { return };
         let control = control.clone();
-        screen.show(job.activity_run_id, &job.activity, move || match (control.waiting_for(), control.rows()) {
+        screen.show(activity_run_id, activity, move || match (control.waiting_for(), control.rows()) {
             (Some(what), _) => format!("waits for {what}"),
             (None, 0) => String::new(),
             (None, rows) => format!("{} rows", HumanCount(rows)),
         });
+    }
+
+    fn held_up(&mut self, why: &str) {
+        self.say(&format!("{why}\n"));
     }
 
     fn run_queued(&mut self, pipeline: &str) {

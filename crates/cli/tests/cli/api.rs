@@ -131,7 +131,7 @@ fn no_secret_comes_back_and_a_mask_that_is_put_back_keeps_it() {
 }
 
 #[test]
-fn runs_are_started_queried_by_page_cancelled_and_recovered() {
+pub fn runs_are_started_queried_by_page_cancelled_and_recovered() {
     let scratch = Scratch::new();
     scratch.resource("pipeline", "Nap", json!({"parameters": {"n": {"type": "Int"}}, "activities": [activity("Nap", "Wait", json!({"waitTimeInSeconds": "@mul(pipeline().parameters.n, 1)"}))]}));
     scratch.pipeline([
@@ -174,7 +174,7 @@ fn runs_are_started_queried_by_page_cancelled_and_recovered() {
 }
 
 #[test]
-fn a_pipeline_cancels_itself_under_run_test_and_serve() {
+pub fn a_pipeline_cancels_itself_under_run_test_and_serve() {
     let scratch = Scratch::empty();
     let url = "https://management.azure.com/subscriptions/s/resourceGroups/g/providers/Microsoft.DataFactory/factories/@{pipeline().DataFactory}/pipelineruns/@{pipeline().RunId}";
     let login = json!({"authentication": {"type": "MSI", "resource": "https://management.azure.com/"}, "body": "{}"});

@@ -11,7 +11,7 @@ fn statuses(scratch: &Scratch, pipeline: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_child_returns_values_and_its_findings_count_for_its_parent() {
+pub fn a_child_returns_values_and_its_findings_count_for_its_parent() {
     let scratch = Scratch::new();
     scratch.write("lake/data/in.csv", "a\n\"x\"\"y\"\n");
     let content =
@@ -42,7 +42,7 @@ fn a_child_returns_values_and_its_findings_count_for_its_parent() {
 }
 
 #[test]
-fn run_waits_for_a_child_that_its_parent_did_not_wait_for() {
+pub fn run_waits_for_a_child_that_its_parent_did_not_wait_for() {
     let scratch = Scratch::new();
     let fail = activity("Fail", "Fail", json!({"message": "late", "errorCode": "1"}));
     scratch.resource("pipeline", "Child", json!({"activities": [wait("W", 600), after("W", "Succeeded", fail)]}));
@@ -52,7 +52,7 @@ fn run_waits_for_a_child_that_its_parent_did_not_wait_for() {
 }
 
 #[test]
-fn concurrency_queues_runs_and_throttles_past_a_hundred() {
+pub fn concurrency_queues_runs_and_throttles_past_a_hundred() {
     let scratch = Scratch::new();
     scratch.resource("pipeline", "Child", json!({"activities": [wait("W", 100)], "concurrency": 2}));
     scratch.pipeline([for_each(json!("@range(0, 6)"), [call("Call", "Child", true, json!({}))])]);
@@ -63,7 +63,7 @@ fn concurrency_queues_runs_and_throttles_past_a_hundred() {
 }
 
 #[test]
-fn concurrency_holds_between_processes() {
+pub fn concurrency_holds_between_processes() {
     let scratch = Scratch::new();
     scratch.resource("pipeline", "P", json!({"activities": [wait("W", 1)], "concurrency": 1}));
     let mut commands = [(); 2].map(|()| scratch.command(&["run", "P"]));
@@ -76,7 +76,7 @@ fn concurrency_holds_between_processes() {
 }
 
 #[test]
-fn a_pipeline_that_calls_itself_without_end_stops_at_a_limit() {
+pub fn a_pipeline_that_calls_itself_without_end_stops_at_a_limit() {
     let scratch = Scratch::new();
     let again = || call("Again", "P", true, json!({}));
     scratch.pipeline([again()]);
@@ -93,7 +93,7 @@ fn a_pipeline_that_calls_itself_without_end_stops_at_a_limit() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_cancels_the_run_and_its_children_even_in_a_busy_loop() {
+pub fn ctrl_c_cancels_the_run_and_its_children_even_in_a_busy_loop() {
     use std::io::{BufRead, BufReader};
     use std::process::{Command, Stdio};
 

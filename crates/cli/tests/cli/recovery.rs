@@ -135,7 +135,7 @@ fn a_post_that_was_under_way_fails_as_interrupted_and_its_retry_policy_decides()
 }
 
 #[test]
-fn a_rerun_from_failure_repeats_only_the_failed_iterations() {
+pub fn a_rerun_from_failure_repeats_only_the_failed_iterations() {
     let scratch = Scratch::new();
     scratch.sql("CREATE TABLE dbo.T (n int)");
     ["1", "oops", "3"]

@@ -8,7 +8,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::cluster::Cluster;
+
 pub struct Scratch {
+    /// With one, what can go through Temporal does.
+    pub cluster: Option<Cluster>,
     folder: tempfile::TempDir,
     datasets: Cell<u32>,
 }
@@ -27,7 +31,7 @@ pub const IN_PLACE: &str = "[linked-services]\nLake = \"file:lake\"\nDb = \"sqli
 
 impl Scratch {
     pub fn empty() -> Scratch {
-        Scratch { folder: tempfile::tempdir().unwrap(), datasets: Cell::new(0) }
+        Scratch { cluster: Cluster::wanted(), folder: tempfile::tempdir().unwrap(), datasets: Cell::new(0) }
     }
 
     /// With no environment, so that the linked services are stand-ins.
@@ -145,6 +149,7 @@ impl Scratch {
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pipeshed"));
         command.args(words).current_dir(self.folder.path()).env_remove("CLICOLOR_FORCE");
+        self.cluster.iter().for_each(|cluster| cluster.join(self, words, &mut command));
         command
     }
 

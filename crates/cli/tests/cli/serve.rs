@@ -82,7 +82,7 @@ fn another_site_s_page_cannot_drive_it() {
 }
 
 #[test]
-fn a_backfill_that_is_killed_again_and_again_runs_each_window_once() {
+pub fn a_backfill_that_is_killed_again_and_again_runs_each_window_once() {
     let (scratch, start) = (Scratch::empty(), Timestamp::now() - 150.hours() - 30.minutes());
     trigger(
         &scratch,
@@ -109,7 +109,7 @@ fn a_backfill_that_is_killed_again_and_again_runs_each_window_once() {
 }
 
 #[test]
-fn a_schedule_a_new_file_and_a_posted_event_each_start_a_run() {
+pub fn a_schedule_a_new_file_and_a_posted_event_each_start_a_run() {
     let event = json!([{"id": "1", "eventType": "Ready", "subject": "s", "data": {"day": "Monday"}}]);
 
     for (kind, argument, settings, expected) in [

@@ -20,7 +20,7 @@ fn a_draft_is_checked_with_a_pointer_to_each_problem() {
 }
 
 #[test]
-fn a_run_stops_at_an_activity_and_its_console_sees_each_iteration_and_no_secret() {
+pub fn a_run_stops_at_an_activity_and_its_console_sees_each_iteration_and_no_secret() {
     let scratch = Scratch::new();
     let hidden =
         with(lookup("Hidden", scratch.query("SELECT 'hun' + 'ter2' AS word")), "policy", json!({"secureOutput": true}));

@@ -73,7 +73,7 @@ fn a_failure_names_its_cause() {
 }
 
 #[test]
-fn polling_waits_on_timers_and_keeps_credentials_at_home() {
+pub fn polling_waits_on_timers_and_keeps_credentials_at_home() {
     let (scratch, other) = (Scratch::new(), Mock::new(|_, _| answer(200, &[], r#"{"done": true}"#)));
     let elsewhere = format!("{}/result", other.url);
     let home = Mock::new(move |asked, earlier| match earlier {
@@ -126,7 +126,7 @@ fn call_back(address: &str, body: &Value) -> String {
 }
 
 #[test]
-fn a_webhook_takes_one_callback() {
+pub fn a_webhook_takes_one_callback() {
     let (scratch, (sender, statuses)) = (Scratch::new(), std::sync::mpsc::channel());
     let server = Mock::new(move |asked, _| {
         let body: Value = serde_json::from_slice(&asked.body).unwrap();

@@ -35,7 +35,7 @@ pub use pipeshed_tsql::{ObjectName as TableName, quote_name};
 pub use row_procedure::RowProcedure;
 pub use scripts::{read_scripts, script_files};
 pub use server::is_sql_server;
-pub use server::{CONNECTORS, Server};
+pub use server::{CONNECTORS, PlainPostgres, Server};
 pub use streaming::{FirstResult, stream_query};
 
 use crate::{Control, Result};

@@ -1,6 +1,6 @@
 //! An environment says what each linked service really is, and what runs in place of an activity.
 
-mod database_url;
+pub(crate) mod database_url;
 pub mod endpoint;
 mod file;
 mod sandbox;
@@ -173,6 +173,14 @@ impl Environment {
     /// Whether its stand-in is among the working copies.
     pub fn is_local(&self, linked_service: &str) -> bool {
         matches!(self.target(linked_service), Ok(Target::Local { .. }))
+    }
+
+    /// Whether another machine that reads this environment would find other data under this name.
+    pub fn is_on_this_machine(&self, linked_service: &str) -> bool {
+        match self.target(linked_service) {
+            Ok(Target::Folder(path)) => path.is_relative(),
+            target => matches!(target, Ok(Target::Local { .. } | Target::Sqlite(_))),
+        }
     }
 
     pub fn is_live(&self, linked_service: &str) -> bool {

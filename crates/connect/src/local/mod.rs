@@ -35,6 +35,15 @@ impl StateFolder {
         Ok(())
     }
 
+    /// Random, and the same for all processes that share this folder.
+    pub fn id(&self) -> Result<String> {
+        let (_lock, path) = (self.lock()?, self.path.join("id"));
+        if fs::metadata(&path).map_or(true, |file| file.len() == 0) {
+            fs::write(&path, format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)).map_err(at(&path))?;
+        }
+        fs::read_to_string(&path).map_err(at(&path))
+    }
+
     /// Before a run: copies new seed files over, and refuses if a database's scripts have changed.
     pub fn refresh(&self) -> Result<()> {
         self.lock().and_then(|_lock| self.check_databases())?;

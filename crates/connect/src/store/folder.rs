@@ -120,9 +120,9 @@ impl Store for FolderStore {
     fn create(&self, path: &StorePath, options: &WriteOptions) -> Result<Box<dyn Upload>> {
         let target = self.locate(path)?;
         let staged = options
-            .writer_id
+            .writer
             .as_ref()
-            .map_or_else(|| stage(&target), |id| stage_as(&target, id))
+            .map_or_else(|| stage(&target), |(id, earlier)| stage_as(&target, id, *earlier))
             .map_err(|error| Error::from(error).at(target.display()))?;
         Ok(Box::new(LocalUpload {
             staged: BufWriter::with_capacity(128 << 10, staged),
@@ -154,11 +154,12 @@ pub fn stage(target: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(STAGING_PREFIX).make_in(folder, |path| File::create_new(path))
 }
 
-fn stage_as(target: &Path, writer_id: &str) -> io::Result<NamedTempFile> {
+fn stage_as(target: &Path, writer_id: &str, earlier_tries: u32) -> io::Result<NamedTempFile> {
     let digest = blake3::hash(&[writer_id.as_bytes(), target.as_os_str().as_encoded_bytes()].concat());
-    let path = target.with_file_name(format!("{STAGING_PREFIX}{}", &digest.to_hex()[..16]));
+    let of_try = |number: u32| target.with_file_name(format!("{STAGING_PREFIX}{}-{number}", &digest.to_hex()[..16]));
+    let path = of_try(earlier_tries);
     fs::create_dir_all(path.with_file_name(""))?;
-    if_present(fs::remove_file(&path), &path)?;
+    (0..=earlier_tries).map(of_try).try_for_each(|left| if_present(fs::remove_file(&left), &left).map(drop))?;
     Ok(NamedTempFile::from_parts(File::create_new(&path)?, tempfile::TempPath::try_from_path(path)?))
 }
 

@@ -100,8 +100,9 @@ pub struct WriteOptions {
     pub metadata: Vec<(String, String)>,
     /// For an SFTP server that allows no renaming. The file shows while it is written.
     pub is_in_place: bool,
-    /// With it, a folder stages the file under a name that a second try after a crash takes over.
-    pub writer_id: Option<String>,
+    /// With it, a folder stages the file under a name that a second try after a crash finds and removes. The number
+    /// counts the earlier tries that may still be writing, whose names it must not use.
+    pub writer: Option<(String, u32)>,
 }
 
 fn staging_path(target: &StorePath) -> StorePath {

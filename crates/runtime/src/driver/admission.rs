@@ -13,17 +13,28 @@ use uuid::Uuid;
 use super::Ticket;
 
 /// Azure's limit, which changes results.
-const MAX_QUEUED: usize = 100;
+pub const MAX_QUEUED: usize = 100;
 const MAX_DEPTH: usize = 200;
 /// Runs under way that have their own pipeline among their ancestors.
 const MAX_RECURSIVE_RUNS: usize = 10_000;
+
+pub fn throttled() -> String {
+    format!(
+        "Pipeline execution throttled. If the concurrency value is set for a pipeline, a maximum of \
+         {MAX_QUEUED} runs will be queued for execution."
+    )
+}
+
+pub fn deadlocked(pipeline: &Pipeline) -> String {
+    format!("The 'concurrency' of '{}' is used up by runs that wait for this one.", pipeline.name())
+}
 
 /// A run's pipeline, and those of its ancestors.
 pub struct Lineage {
     pipeline: Arc<str>,
     parent: Option<Arc<Lineage>>,
     depth: usize,
-    is_recursive: bool,
+    pub is_recursive: bool,
 }
 
 impl Lineage {
@@ -42,10 +53,10 @@ impl Lineage {
 
 #[derive(Default)]
 pub struct Recursion {
-    live: usize,
+    pub live: usize,
     /// Once a limit is hit, all further recursion is refused. A loop that goes on after a failure would
     /// otherwise try every branch of a tree that is 200 deep.
-    refusal: Option<String>,
+    pub refusal: Option<String>,
 }
 
 impl Recursion {
@@ -79,7 +90,7 @@ impl Recursion {
 }
 
 /// One of a pipeline's places. It is a lock on a file, so it holds across processes and ends with its process.
-pub struct Slot {
+pub(super) struct Slot {
     _lock: File,
 }
 
@@ -90,7 +101,7 @@ struct Gate {
     held: u32,
 }
 
-pub struct Gates {
+pub(super) struct Gates {
     folder: PathBuf,
     gates: IndexMap<Arc<str>, Gate>,
     /// A slot may have come free.
@@ -121,10 +132,7 @@ impl Gates {
 
     pub fn check_room(&self, pipeline: &Pipeline) -> Result<(), String> {
         match self.gates.get(pipeline.name()) {
-            Some(gate) if gate.queue.len() >= MAX_QUEUED => Err(format!(
-                "Pipeline execution throttled. If the concurrency value is set for a pipeline, a maximum of \
-                 {MAX_QUEUED} runs will be queued for execution."
-            )),
+            Some(gate) if gate.queue.len() >= MAX_QUEUED => Err(throttled()),
             _ => Ok(()),
         }
     }

@@ -1,7 +1,8 @@
 //! The embedded driver: one thread steps every run's state machine, journals its facts and carries out its
 //! commands. Tasks run beside it.
 
-mod admission;
+pub mod admission;
+mod dice;
 mod orders;
 mod runs;
 mod tasks;
@@ -15,16 +16,17 @@ use std::time::{Duration, Instant};
 
 use pipeshed_activities::{Executor, Secrets};
 use pipeshed_connect::{Clock, Control};
-use pipeshed_flow::{AttemptId, Command, Event, Fact, Job, Output, RunResult, Tick};
+use pipeshed_flow::{AttemptId, Command, Event, Fact, Output, RunResult, Tick};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use self::admission::{Gates, Recursion};
-pub use self::orders::{Handle, Inbox, channel};
-use self::orders::{Order, Reply};
+pub use self::dice::Dice;
+use self::orders::Reply;
+pub use self::orders::{Handle, Inbox, Order, channel};
 use self::runs::{Family, Live, Ticket};
 use self::tasks::Tasks;
-use self::timers::Timers;
+pub use self::timers::Timers;
 use crate::history::Writer;
 use crate::{Error, History, Result};
 
@@ -41,8 +43,10 @@ pub trait Observer {
     fn fact(&mut self, _run_id: Uuid, _fact: &Fact) {}
     /// One of a resumed run, from before its process ended.
     fn recalled(&mut self, _run_id: Uuid, _fact: &Fact) {}
-    fn task_started(&mut self, _job: &Job, _control: &Control) {}
+    fn task_started(&mut self, _activity_run_id: Uuid, _activity: &str, _control: &Control) {}
     fn run_queued(&mut self, _pipeline: &str) {}
+    /// Something that the runs wait for, and that a person may have to mend.
+    fn held_up(&mut self, _why: &str) {}
     /// All facts so far can be read from history.
     fn committed(&mut self) {}
     /// A test says no, to stand for a crash.
@@ -74,8 +78,8 @@ type AttemptKey = (Uuid, AttemptId);
 struct Engine<'a> {
     driver: Driver<'a>,
     inbox: Inbox,
-    writer: Writer<'a>,
-    random: [fastrand::Rng; 2],
+    writer: Writer,
+    dice: Dice,
     runs: HashMap<Uuid, Live>,
     /// Runs that have a step to take.
     ready: VecDeque<Uuid>,
@@ -107,17 +111,13 @@ impl<'a> Driver<'a> {
 
     /// Carries out orders until all runs and their children have ended, also those that were not waited for.
     pub async fn run(self, inbox: Inbox) -> Result<()> {
-        let seeds = self.seed.map_or_else(
-            || [(); 2].map(|()| Uuid::new_v4().as_u64_pair()).map(|(high, low)| high ^ low),
-            |seed| [seed, !seed],
-        );
         let (runs, ready, events, timers, recursion, tasks, families, adopted, replies, is_cancelled, drains_until) =
             Default::default();
         let connections = &self.executor.connections;
         let mut engine = Engine {
             gates: Gates::new(&connections.state.path),
             writer: Writer::new(self.history, connections.environment.name())?,
-            random: seeds.map(fastrand::Rng::with_seed),
+            dice: Dice::new(self.seed),
             last_commit: Instant::now(),
             last_poll: Instant::now(),
             driver: self,
@@ -278,8 +278,7 @@ impl Engine<'_> {
     }
 
     fn tick(&mut self) -> Tick {
-        let [high, low] = self.random.each_mut().map(|random| u128::from(random.u64(..)));
-        Tick { now: self.driver.clock.now(), entropy: high << 64 | low }
+        self.dice.tick(&self.driver.clock)
     }
 
     /// And then does what was waiting for that.
@@ -287,7 +286,7 @@ impl Engine<'_> {
         if !self.driver.observer.may_commit() {
             return Err(Error::Other("The run history failed.".into()));
         }
-        self.writer.commit()?;
+        self.writer.commit(self.driver.history)?;
         self.last_commit = Instant::now();
         self.driver.observer.committed();
         self.replies.drain(..).for_each(|reply| drop(reply.send(Ok(()))));

@@ -14,7 +14,7 @@ use crate::{Error, History, Result};
 /// It is answered once what it has caused is on disk.
 pub(super) type Reply = oneshot::Sender<Result<()>>;
 
-pub(super) enum Order {
+pub enum Order {
     Start(Arc<Factory>, Box<Request>),
     Resume(Uuid),
     Cancel { run_id: Uuid, recursive: bool },
@@ -29,6 +29,12 @@ pub struct Handle(mpsc::UnboundedSender<(Order, Reply)>);
 pub struct Inbox {
     pub(super) orders: mpsc::UnboundedReceiver<(Order, Reply)>,
     pub(super) own: Handle,
+}
+
+impl Inbox {
+    pub async fn next(&mut self) -> (Order, Reply) {
+        self.orders.recv().await.expect("it holds a handle of its own")
+    }
 }
 
 /// Orders may be given before the driver runs.

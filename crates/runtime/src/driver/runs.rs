@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use pipeshed_activities::Secrets;
 use pipeshed_factory::{Factory, Pipeline};
-use pipeshed_flow::{Event, Fact, Failure, Output, Request, Reuse, Run, RunResult, State};
+use pipeshed_flow::{Event, Fact, Failure, Output, Request, Run, RunResult, State};
 use uuid::Uuid;
 
-use super::admission::{Lineage, Slot};
+use super::admission::{self, Lineage, Slot};
 use super::{AttemptKey, Engine};
 use crate::history::Definitions;
-use crate::{Error, Result, RunRecord};
+use crate::{Error, Result};
 
 /// What a run shares with all that descend from it.
 pub struct Family {
@@ -54,7 +54,7 @@ impl Engine<'_> {
         let Some(pipeline) = factory.pipelines.get(&request.pipeline).cloned() else {
             return Ok(Err(Error::Other(format!("There is no pipeline '{}'.", request.pipeline))));
         };
-        if self.writer.has(request.run_id)? {
+        if self.writer.has(self.driver.history, request.run_id)? {
             return Ok(Ok(()));
         }
         if let Err(message) = self.gates.check_room(&pipeline) {
@@ -84,25 +84,15 @@ impl Engine<'_> {
             self.events.push_back((run_id, Event::ChildRefused(attempt, Failure::new("BadRequest", message))));
             return Ok(());
         }
-        // The earlier child may have been refused, or have been of another pipeline.
-        if let Some(mut rerun) = request.rerun.take()
-            && self.driver.history.has(rerun.earlier_run_id)?
-        {
-            let earlier = self.driver.history.latest_of(rerun.earlier_run_id)?;
-            (rerun.earlier_run_id, rerun.group_id) = (earlier.run_id, earlier.run_group_id);
-            request.rerun = (earlier.pipeline_name == request.pipeline).then_some(rerun);
-        }
+        self.driver.history.place_child_rerun(&mut request)?;
         self.events.push_back((run_id, Event::ChildAccepted(attempt)));
         self.accept(Ticket { request, pipeline, lineage, secrets, root, family, parent: Some(parent), state: None })
     }
 
     fn accept(&mut self, ticket: Ticket) -> Result<()> {
         let Ticket { request, pipeline, family, .. } = &ticket;
-        let record = RunRecord::queued(&family.factory.name, pipeline, request, self.driver.clock.now());
-        self.writer.add_run(record, ticket.root, family.definitions.clone());
-        if pipeline.concurrency.is_some() || request.rerun.is_some() {
-            self.writer.append(request.run_id, Fact::Requested(request.clone().into()));
-        }
+        let (definitions, now) = (family.definitions.clone(), self.driver.clock.now());
+        self.writer.accept(&family.factory.name, pipeline, request, ticket.root, definitions, now);
         self.admit(ticket)
     }
 
@@ -122,10 +112,7 @@ impl Engine<'_> {
     pub(super) fn start(&mut self, mut ticket: Ticket, slot: Option<Slot>) -> Result<()> {
         let (id, tick, mut output) = (ticket.request.run_id, self.tick(), Output::default());
         let (factory, pipeline) = (ticket.family.factory.clone(), ticket.pipeline.clone());
-        let reuse = match &ticket.request.rerun {
-            Some(rerun) => Reuse::of(&self.driver.history.facts(rerun.earlier_run_id)?, &pipeline, &rerun.from),
-            None => Reuse::default(),
-        };
+        let reuse = self.driver.history.reuse(&ticket.request, &pipeline)?;
         let run = match ticket.state.take() {
             Some(state) => Run::resume(factory, pipeline, *state, reuse, tick, &mut output),
             None => Run::start(factory, pipeline, &ticket.request, reuse, tick, &mut output),
@@ -178,7 +165,7 @@ impl Engine<'_> {
                     self.adopted.insert(child, history.result(child)?);
                 }
             }
-            self.writer.reopen(run_id, root, family.definitions.clone())?;
+            self.writer.reopen(history, run_id, root, family.definitions.clone())?;
             let (state, family, secrets) = (state.has_started().then(|| state.into()), family.clone(), secrets.clone());
             tickets.push(Ticket { request, pipeline, lineage, secrets, root, family, parent, state });
         }
@@ -203,10 +190,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn break_deadlock(&mut self, ticket: Ticket) -> Result<()> {
-        let failure = Failure::new(
-            "BadRequest",
-            format!("The 'concurrency' of '{}' is used up by runs that wait for this one.", ticket.pipeline.name()),
-        );
+        let failure = Failure::new("BadRequest", admission::deadlocked(&ticket.pipeline));
         self.events.extend(ticket.parent.map(|(run, attempt)| (run, Event::ChildRefused(attempt, failure))));
         self.events.push_back((ticket.request.run_id, Event::Cancel { recursive: true }));
         self.start(ticket, None)

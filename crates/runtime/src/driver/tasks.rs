@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use pipeshed_activities::{Secrets, Step};
-use pipeshed_connect::Control;
+use pipeshed_connect::{Control, Journal};
+use pipeshed_expr::Value;
 use pipeshed_flow::{Event, Job, Status};
 use tokio::task::{JoinError, JoinSet};
 use uuid::Uuid;
@@ -29,14 +30,24 @@ pub struct Returned {
     pub had_effects: bool,
 }
 
+struct ThroughDriver {
+    runtime: tokio::runtime::Handle,
+    handle: Handle,
+    key: AttemptKey,
+}
+
+impl Journal for ThroughDriver {
+    fn leave_receipt(&self, receipt: Value) -> pipeshed_connect::Result<()> {
+        let stored = self.runtime.block_on(self.handle.give(Order::Receipt(self.key, receipt)));
+        stored.map_err(|error| pipeshed_connect::Error::new("InternalError", error.to_string()))
+    }
+}
+
 impl Tasks {
     /// Says whether it has effects.
     pub fn add(&mut self, key: AttemptKey, job: Job, secrets: Secrets, driver: &Driver<'_>, handle: Handle) -> bool {
         let (runtime, has_effects) = (tokio::runtime::Handle::current(), driver.executor.has_effects(&job));
-        let journal = move |receipt| {
-            let stored = runtime.block_on(handle.give(Order::Receipt(key, receipt)));
-            stored.map_err(|error| pipeshed_connect::Error::new("InternalError", error.to_string()))
-        };
+        let journal = ThroughDriver { runtime, handle, key };
         self.controls.insert(key, (Control::new(driver.clock.clone(), journal), has_effects));
         self.unstarted.push((key, job, secrets));
         has_effects
@@ -53,7 +64,7 @@ impl Tasks {
     pub fn start_all(&mut self, driver: &mut Driver<'_>) {
         for (key, job, secrets) in self.unstarted.drain(..) {
             let (executor, control) = (driver.executor.clone(), self.controls[&key].0.clone());
-            driver.observer.task_started(&job, &control);
+            driver.observer.task_started(job.activity_run_id, &job.activity, &control);
             self.running.spawn(async move { (key, executor.execute(job, control, secrets).await) });
         }
     }

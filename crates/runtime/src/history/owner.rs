@@ -3,7 +3,6 @@
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 
-use rusqlite::{Transaction, TransactionBehavior};
 use uuid::Uuid;
 
 use super::History;
@@ -27,6 +26,9 @@ impl History {
     }
 
     pub(crate) fn new_owner(&self) -> Result<Owner> {
+        if self.shared_id.is_some() {
+            return Ok(Owner { id: "temporal".into(), lock: None });
+        }
         let id = Uuid::new_v4().simple().to_string();
         let lock = |path: PathBuf| File::create(&path).and_then(|file| file.lock().map(|()| (path, file)));
         Ok(Owner { lock: self.lock_of(&id).map(lock).transpose()?, id })
@@ -44,59 +46,50 @@ impl History {
 
     /// The first run of each family that has not ended and whose process has, oldest first.
     pub fn interrupted(&self) -> Result<Vec<Uuid>> {
-        let mut statement = self.connection.prepare_cached("SELECT root, owner FROM runs INDEXED BY unfinished_runs WHERE owner NOT NULL GROUP BY root ORDER BY min(number)")?;
+        if self.shared_id.is_some() {
+            return Ok(Vec::new());
+        }
+        let query = "SELECT root, owner FROM runs INDEXED BY unfinished_runs WHERE owner NOT NULL GROUP BY root ORDER BY min(number)";
         let (mut roots, mut lives) = (Vec::new(), std::collections::HashMap::new());
-        for row in statement.query_map([], |row| <(String, String)>::try_from(row))? {
-            let (root, owner) = row?;
-            let is_alive = lives.get(&owner).copied().map_or_else(|| self.is_alive(&owner), Ok)?;
-            lives.insert(owner, is_alive);
-            roots.extend(root.parse::<Uuid>().ok().filter(|_| !is_alive));
+        for row in self.sql.all(query, &[])? {
+            let is_alive = lives.get(row.text(1)).copied().map_or_else(|| self.is_alive(row.text(1)), Ok)?;
+            lives.insert(row.text(1).to_owned(), is_alive);
+            roots.extend((!is_alive).then(|| row.id(0)));
         }
         Ok(roots)
     }
 
     pub fn root_of(&self, run_id: Uuid) -> Result<Uuid> {
-        let root: String = self
-            .connection
-            .prepare_cached("SELECT root FROM runs WHERE run_id = ?")?
-            .query_row([run_id.to_string()], |row| row.get(0))?;
-        Ok(root.parse().unwrap_or(run_id))
+        let found = self.sql.one("SELECT root FROM runs WHERE run_id = ?1", &[&run_id])?;
+        found.map(|row| row.id(0)).ok_or_else(|| super::no_run(run_id))
     }
 
-    /// Takes over the runs of a family that have not ended, parents first.
+    /// The runs of a family that have not ended, parents first, each with its owner.
+    pub fn unfinished(&self, root: Uuid) -> Result<Vec<(Uuid, String)>> {
+        let query = "SELECT run_id, owner FROM runs WHERE root = ?1 AND owner IS NOT NULL ORDER BY number";
+        Ok(self.sql.all(query, &[&root])?.iter().map(|row| (row.id(0), row.text(1).to_owned())).collect())
+    }
+
+    /// Takes those over.
     pub(crate) fn claim(&self, root: Uuid, owner: &Owner) -> Result<Vec<Uuid>> {
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let mut statement = self
-            .connection
-            .prepare_cached("SELECT run_id, owner FROM runs WHERE root = ? AND owner NOT NULL ORDER BY number")?;
-        let runs = statement
-            .query_map([root.to_string()], |row| <(String, String)>::try_from(row))?
-            .collect::<rusqlite::Result<Vec<_>>>()?;
-        if runs.first().map(|(_, owner)| self.is_alive(owner)).transpose()? == Some(true) {
-            return Err(Error::Other(format!("The run {root} is under way in a process that is still running.")));
-        }
-        transaction
-            .prepare_cached("UPDATE runs SET owner = ? WHERE root = ? AND owner NOT NULL")?
-            .execute([&owner.id, &root.to_string()])?;
-        transaction.commit()?;
-        Ok(runs.iter().filter_map(|(id, _)| id.parse().ok()).collect())
+        self.sql.transaction(|| {
+            let runs = self.unfinished(root)?;
+            if runs.first().map(|(_, owner)| self.is_alive(owner)).transpose()? == Some(true) {
+                return Err(Error::Other(format!("The run {root} is under way in a process that is still running.")));
+            }
+            self.sql.execute("UPDATE runs SET owner = ?1 WHERE root = ?2 AND owner NOT NULL", &[&owner.id, &root])?;
+            Ok(runs.into_iter().map(|(id, _)| id).collect())
+        })
     }
 
     /// Its owner, or whoever resumes it, will see this.
     pub fn ask_to_cancel(&self, run_id: Uuid, is_recursive: bool) -> Result<()> {
-        Ok(self
-            .connection
-            .execute("INSERT OR REPLACE INTO cancellations VALUES (?, ?)", (run_id.to_string(), is_recursive))
-            .map(drop)?)
+        let ask = "INSERT INTO cancellations VALUES (?1, ?2) ON CONFLICT (run_id) DO UPDATE SET is_recursive = excluded.is_recursive";
+        self.sql.execute(ask, &[&run_id, &i64::from(is_recursive)])
     }
 
     pub(crate) fn cancellations(&self, owner: &Owner) -> Result<Vec<(Uuid, bool)>> {
-        let mut statement = self.connection.prepare_cached(
-            "SELECT run_id, is_recursive FROM cancellations CROSS JOIN runs USING (run_id) WHERE owner = ?",
-        )?;
-        let rows = statement
-            .query_map([&owner.id], |row| <(String, bool)>::try_from(row))?
-            .collect::<rusqlite::Result<Vec<_>>>()?;
-        Ok(rows.into_iter().filter_map(|(id, is_recursive)| Some((id.parse().ok()?, is_recursive))).collect())
+        let query = "SELECT run_id, is_recursive FROM cancellations CROSS JOIN runs USING (run_id) WHERE owner = ?1";
+        Ok(self.sql.all(query, &[&owner.id])?.iter().map(|row| (row.id(0), row.int(1) != 0)).collect())
     }
 }

@@ -11,16 +11,39 @@
 use std::collections::HashMap;
 
 use pipeshed_expr::{MASK, Value, View, object};
-use rusqlite::Connection;
+use pipeshed_flow::{Fact, State};
 
 use super::cipher::Cipher;
-use super::from_json;
+use super::{Sql, from_json};
 use crate::{Error, Result};
 
 /// A value of this size is stored once, however many facts and runs hold it.
 const SHARED_BYTES: usize = 4096;
 /// How many large values are remembered by address, so that packing one again costs nothing.
 const REMEMBERED: usize = 64;
+
+/// Serialising a value masks its secrets, so each must be packed first.
+pub trait HoldsValues {
+    fn for_each_value(&mut self, visit: &mut impl FnMut(&mut Value));
+}
+
+impl HoldsValues for Value {
+    fn for_each_value(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        visit(self);
+    }
+}
+
+impl HoldsValues for Fact {
+    fn for_each_value(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        Fact::for_each_value(self, &mut |value, _| visit(value));
+    }
+}
+
+impl HoldsValues for State {
+    fn for_each_value(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        State::for_each_value(self, visit);
+    }
+}
 
 pub struct Packer {
     cipher: Cipher,
@@ -55,7 +78,7 @@ fn mark(value: &Value, mut pack: impl FnMut(&Value) -> Value) -> Value {
     }
 }
 
-fn pack_for_sealing(value: &Value) -> Value {
+pub fn pack_for_sealing(value: &Value) -> Value {
     match value.is_secret() {
         true => object! { "$secret" => mark(&value.clone().revealed(), pack_for_sealing) },
         false if !value.has_secret() && is_plain(value) => value.clone(),
@@ -119,15 +142,25 @@ pub fn to_shared(packed: &Value) -> (String, String) {
 }
 
 pub struct Unpacker<'a> {
-    connection: &'a Connection,
+    sql: &'a Sql,
     /// Without it, what is sealed comes out masked.
     cipher: Option<&'a Cipher>,
     shared: HashMap<String, Value>,
 }
 
 impl<'a> Unpacker<'a> {
-    pub fn new(connection: &'a Connection, cipher: Option<&'a Cipher>) -> Unpacker<'a> {
-        Unpacker { connection, cipher, shared: HashMap::new() }
+    pub fn new(sql: &'a Sql, cipher: Option<&'a Cipher>) -> Unpacker<'a> {
+        Unpacker { sql, cipher, shared: HashMap::new() }
+    }
+
+    pub fn unpack_all(&mut self, thing: &mut impl HoldsValues) -> Result<()> {
+        let mut unpacked = Ok(());
+        thing.for_each_value(&mut |value| {
+            if unpacked.is_ok() {
+                unpacked = self.unpack(value).map(|whole| *value = whole);
+            }
+        });
+        unpacked
     }
 
     pub fn unpack(&mut self, packed: &Value) -> Result<Value> {
@@ -155,10 +188,8 @@ impl<'a> Unpacker<'a> {
             }
             ("$shared", View::String(digest), _) => {
                 if !self.shared.contains_key(digest) {
-                    let mut statement =
-                        self.connection.prepare_cached("SELECT value FROM shared_values WHERE digest = ?")?;
-                    let json: String = statement.query_row([digest], |row| row.get(0))?;
-                    let value = self.unpack(&from_json(&json)?)?;
+                    let found = self.sql.one("SELECT value FROM shared_values WHERE digest = ?1", &[&digest])?;
+                    let value = self.unpack(&from_json(found.ok_or_else(damaged)?.text(0))?)?;
                     self.shared.insert(digest.to_owned(), value);
                 }
                 Ok(self.shared[digest].clone())

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use rusqlite::{Transaction, TransactionBehavior};
 
 use super::History;
 use crate::Result;
@@ -20,38 +19,36 @@ impl History {
     /// Gives the number of runs.
     pub fn prune(&self, before: Timestamp) -> Result<usize> {
         let before = pipeshed_expr::timestamp_text(before);
-        if !self.connection.prepare("SELECT 1 FROM runs WHERE updated < ?")?.exists([&before])? {
+        if self.sql.one("SELECT 1 FROM runs WHERE updated < ?1 LIMIT 1", &[&before])?.is_none() {
             return Ok(0);
         }
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let kept = "SELECT root FROM runs WHERE updated >= ? OR owner NOT NULL OR group_id IN (SELECT group_id FROM runs WHERE owner NOT NULL)";
-        let count = transaction.execute(&format!("DELETE FROM runs WHERE root NOT IN ({kept})"), [&before])?;
-        if count == 0 {
-            return Ok(0);
-        }
-        transaction.execute_batch("DELETE FROM journal WHERE run NOT IN (SELECT number FROM runs); DELETE FROM cancellations WHERE run_id NOT IN (SELECT run_id FROM runs)")?;
-        let each = |query: &str, value: &str, visit: &mut dyn FnMut(String)| {
-            transaction
-                .prepare_cached(query)?
-                .query_map([value], |row| row.get(0))?
-                .try_for_each(|text| text.map(&mut *visit))
-        };
-        let (mut found, mut used) = (HashSet::new(), HashSet::new());
-        each("SELECT DISTINCT definitions FROM runs WHERE ? NOT NULL", "", &mut |digest| _ = found.insert(digest))?;
-        each("SELECT facts FROM journal WHERE instr(facts, ?)", MARKER, &mut |facts| found.extend(shared_in(&facts)))?;
+        self.sql.transaction(|| {
+            // Or a run could count on a value that is about to go.
+            self.sql.batch(self.sql.pick("", "LOCK TABLE shared_values IN EXCLUSIVE MODE"))?;
+            let kept = "SELECT root FROM runs WHERE updated >= ?1 OR owner IS NOT NULL OR group_id IN (SELECT group_id FROM runs WHERE owner IS NOT NULL)";
+            let old = format!("DELETE FROM runs WHERE root IN (SELECT root FROM runs EXCEPT {kept}) RETURNING 1");
+            let count = self.sql.all(&old, &[&before])?.len();
+            if count > 0 { self.remove_unused().map(|()| count) } else { Ok(0) }
+        })
+    }
+
+    fn remove_unused(&self) -> Result<()> {
+        let (sql, mut found, mut used) = (&self.sql, HashSet::new(), HashSet::new());
+        sql.batch(
+            "DELETE FROM journal WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.number = journal.run);
+             DELETE FROM cancellations WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.run_id = cancellations.run_id)",
+        )?;
+        found.extend(sql.all("SELECT DISTINCT definitions FROM runs", &[])?.iter().map(|row| row.text(0).to_owned()));
+        let sharing = format!("SELECT facts FROM journal WHERE {}(facts, ?1) > 0", sql.pick("instr", "strpos"));
+        sql.each(&sharing, &[&MARKER], |row| Ok(found.extend(shared_in(row.text(0)))))?;
         let mut waiting = Vec::from_iter(found);
         while let Some(digest) = waiting.pop() {
             if used.insert(digest.clone()) {
-                each("SELECT value FROM shared_values WHERE digest = ?", &digest, &mut |value| {
-                    waiting.extend(shared_in(&value))
-                })?;
+                let value = sql.one("SELECT value FROM shared_values WHERE digest = ?1", &[&digest])?;
+                waiting.extend(value.iter().flat_map(|row| shared_in(row.text(0))));
             }
         }
-        transaction.execute(
-            "DELETE FROM shared_values WHERE digest NOT IN (SELECT value FROM json_each(?))",
-            [serde_json::to_string(&used)?],
-        )?;
-        transaction.commit()?;
-        Ok(count)
+        let unused = format!("SELECT digest FROM shared_values EXCEPT SELECT * FROM {} AS used", sql.items_of(1));
+        sql.execute(&format!("DELETE FROM shared_values WHERE digest IN ({unused})"), &[&serde_json::to_string(&used)?])
     }
 }

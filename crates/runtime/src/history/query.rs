@@ -3,18 +3,22 @@
 use jiff::Timestamp;
 use pipeshed_expr::timestamp_text;
 
-use super::{History, RunRecord, from_json};
+use super::{History, Parameter, RunRecord, from_json};
 use crate::{Error, Result};
 
-/// ADF's name for each, and its SQL.
-const OPERANDS: [(&str, &str); 7] = [
-    ("PipelineName", "pipeline"),
-    ("Status", "status"),
-    ("RunGroupId", "group_id"),
-    ("InvokedByType", "record ->> '$.invokedBy.invokedByType'"),
-    ("RunStart", "record ->> 'runStart'"),
-    ("RunEnd", "coalesce(record ->> 'runEnd', '')"),
-    ("LatestOnly", "iif(record ->> 'isLatest', 'true', 'false') COLLATE NOCASE"),
+/// ADF's name for each, and its SQL in SQLite and in PostgreSQL. Those in `lower` are compared with lower case.
+const OPERANDS: [(&str, &str, &str); 7] = [
+    ("PipelineName", "pipeline", "lower(pipeline)"),
+    ("Status", "status", "lower(status)"),
+    ("RunGroupId", "group_id", "group_id"),
+    ("InvokedByType", "record ->> '$.invokedBy.invokedByType'", "fields(record) -> 'invokedBy' ->> 'invokedByType'"),
+    ("RunStart", "record ->> 'runStart'", "fields(record) ->> 'runStart'"),
+    ("RunEnd", "coalesce(record ->> 'runEnd', '')", "coalesce(fields(record) ->> 'runEnd', '')"),
+    (
+        "LatestOnly",
+        "iif(record ->> 'isLatest', 'true', 'false') COLLATE NOCASE",
+        "lower(fields(record) ->> 'isLatest')",
+    ),
 ];
 
 #[derive(Default)]
@@ -34,8 +38,10 @@ impl History {
     /// With what asks for the next page, if there is one. Runs that start meanwhile shift no page.
     pub fn query(&self, query: &RunQuery) -> Result<(Vec<RunRecord>, Option<String>)> {
         let operand = |name: &str| {
-            let known = OPERANDS.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
-            known.map(|(_, sql)| *sql).ok_or_else(|| Error::Other(format!("Runs have no operand '{name}'.")))
+            let known = OPERANDS.iter().find(|(own, ..)| own.eq_ignore_ascii_case(name));
+            known
+                .map(|(_, sqlite, postgres)| self.sql.pick(*sqlite, *postgres))
+                .ok_or_else(|| Error::Other(format!("Runs have no operand '{name}'.")))
         };
         let broken = || Error::Other("The continuation token is not one that was given.".into());
         let position = |token: &String| {
@@ -44,23 +50,25 @@ impl History {
                 .and_then(|(newest, skipped)| newest.parse().ok().zip(skipped.parse().ok()))
                 .ok_or_else(broken)
         };
-        let newest = || self.connection.query_row("SELECT coalesce(max(number), 0) FROM runs", [], |row| row.get(0));
+        let newest = || self.sql.int("SELECT max(number) FROM runs", &[]);
         let (newest, skipped): (i64, u32) = query.after.as_ref().map_or_else(|| Ok((newest()?, 0)), position)?;
         let (mut conditions, mut values) = (vec![format!("number <= {newest}")], Vec::new());
         for (bound, operator) in
             query.window.iter().zip([">=", "<="]).filter_map(|(bound, operator)| Some(((*bound)?, operator)))
         {
-            conditions.push(format!("updated {operator} ?"));
+            conditions.push(format!("updated {operator} ?{}", values.len() + 1));
             values.push(timestamp_text(bound));
         }
         for (name, is_wanted, given) in query.filters.iter().filter(|(name, _, given)| {
             !name.eq_ignore_ascii_case("LatestOnly") || given.iter().any(|value| value.eq_ignore_ascii_case("true"))
         }) {
-            conditions.push(format!(
-                "{} {} IN (SELECT value FROM json_each(?))",
-                operand(name)?,
-                if *is_wanted { "" } else { "NOT" }
-            ));
+            let (operand, among) = (operand(name)?, self.sql.items_of(values.len() + 1));
+            let among = if operand.starts_with("lower") {
+                format!("(SELECT lower(item) FROM {among} given (item))")
+            } else {
+                among
+            };
+            conditions.push(format!("{operand} {} IN {among}", if *is_wanted { "" } else { "NOT" }));
             let as_stored = |value: &String| {
                 value.parse().ok().filter(|_| name.starts_with("Run")).map_or(value.clone(), timestamp_text)
             };
@@ -84,17 +92,10 @@ impl History {
             conditions.join(" AND "),
             query.limit + 1
         );
-        let numbers = self
-            .connection
-            .prepare(&page)?
-            .query_map(rusqlite::params_from_iter(values), |row| row.get(0))?
-            .collect::<rusqlite::Result<Vec<i64>>>()?;
-        let mut read = self.connection.prepare_cached("SELECT record FROM runs WHERE number = ?")?;
-        let records = numbers
-            .iter()
-            .take(query.limit)
-            .map(|number| from_json(&read.query_row([number], |row| row.get::<_, String>(0))?))
-            .collect::<Result<_>>()?;
+        let numbers = self.sql.all(&page, &Vec::from_iter(values.iter().map(|value| value as &dyn Parameter)))?;
+        let read = |number: i64| self.sql.one("SELECT record FROM runs WHERE number = ?1", &[&number]).transpose();
+        let rows = numbers.iter().take(query.limit).filter_map(|row| read(row.int(0)));
+        let records = rows.map(|row| from_json(row?.text(0))).collect::<Result<_>>()?;
         Ok((records, (numbers.len() > query.limit).then(|| format!("{newest}-{}", skipped as usize + query.limit))))
     }
 }

@@ -5,7 +5,7 @@ use pipeshed_factory::{Factory, LoadOptions, ResourceKind};
 use pipeshed_flow::{Fact, Request};
 use uuid::Uuid;
 
-use super::{History, RunRecord, Writer};
+use super::{History, Writer};
 
 fn set(name: &str, value: Value, secure: bool) -> Fact {
     Fact::VariableSet { name: name.into(), value, secure, tells_time: false }
@@ -17,14 +17,17 @@ fn store(history: &History, facts: &[Fact]) -> Uuid {
     let request = Request::new(Uuid::new_v4(), Arc::from("P"), object! {});
     let mut writer = Writer::new(history, "local".into()).unwrap();
     let definitions = writer.seal_definitions(&object! { "connectionString" => "Password=hunter2" });
-    writer.add_run(
-        RunRecord::queued("F", factory.pipelines.get("P").unwrap(), &request, jiff::Timestamp::UNIX_EPOCH),
+    writer.accept(
+        "F",
+        factory.pipelines.get("P").unwrap(),
+        &request,
         request.run_id,
         definitions,
+        jiff::Timestamp::UNIX_EPOCH,
     );
     for fact in facts {
         writer.append(request.run_id, fact.clone());
-        writer.commit().unwrap();
+        writer.commit(history).unwrap();
     }
     request.run_id
 }
@@ -77,6 +80,6 @@ fn a_large_value_is_stored_once() {
         Vec::from_iter((0..200).map(|index| set("v", object! { "index" => index, "rows" => rows.clone() }, false)));
     let run_ids = [store(&history, &facts), store(&history, &facts)];
     let sizes = "SELECT (SELECT sum(length(facts)) FROM journal) + (SELECT sum(length(value)) FROM shared_values)";
-    assert!(history.connection.query_row(sizes, [], |row| row.get::<_, i64>(0)).unwrap() < 200_000);
+    assert!(history.sql.int(sizes, &[]).unwrap() < 200_000);
     assert!(history.facts(run_ids[1]).unwrap() == facts);
 }

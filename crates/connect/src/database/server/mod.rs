@@ -16,6 +16,7 @@ use pipeshed_formats::Column;
 
 use self::load::{Encoder, Part, Refusal};
 use self::pool::Pool;
+pub use self::postgres::PlainPostgres;
 use self::session::ServerSession;
 use super::gather::Gatherer;
 use super::{Command, Database, Dialect, FAILED, Fate, Keys, Load, LoadOptions, Parameter, Session, TableName};

@@ -81,7 +81,7 @@ pub fn push(bytes: Option<&[u8]>, declared: &Declared, index: usize, rows: &mut 
 
 /// `take` is called from each branch, so that it is compiled for that type alone.
 #[inline(always)]
-fn decode(bytes: &[u8], declared: &Declared, kind: Type, take: impl FnOnce(Scalar<'_>)) -> Option<()> {
+pub fn decode(bytes: &[u8], declared: &Declared, kind: Type, take: impl FnOnce(Scalar<'_>)) -> Option<()> {
     let ticks = || i64::from_be_bytes(bytes.try_into().ok()?).checked_mul(10);
     let moment = || ticks()?.checked_add(DAY_OF_2000 * DAY).filter(|ticks| time::RANGE.contains(ticks));
     match kind {

@@ -11,7 +11,7 @@ use tokio_postgres::{AsyncMessage, Config};
 
 use super::tls::LazyTls;
 use super::{Connection, SQL, failure};
-use crate::database::server::login::{Credential, Properties, Tls};
+use crate::database::server::login::{Credential, Login, Properties, Tls};
 use crate::database::server::{Driver, Server, Wire, cannot_connect, is_sql_server};
 use crate::live::LiveService;
 use crate::network::{Fault, Task, with_causes};
@@ -27,7 +27,7 @@ const MODES: [(&str, Tls); 5] = [
 ];
 const MOST_NOTICES: usize = 100_000;
 
-struct Dialer {
+pub(super) struct Dialer {
     config: Config,
     tls: LazyTls,
     credential: Credential,
@@ -35,6 +35,11 @@ struct Dialer {
 }
 
 pub fn prepare(service: &LiveService) -> Result<Server> {
+    let (dialer, login) = dialer(service)?;
+    Server::new(service, SQL, &login, Box::new(dialer))
+}
+
+pub(super) fn dialer(service: &LiveService) -> Result<(Dialer, Login)> {
     let properties = Properties::of(service, &KEYS)?;
     let login = properties.login()?;
     if properties.get(&["sslCertificate"])?.is_some() {
@@ -74,17 +79,18 @@ pub fn prepare(service: &LiveService) -> Result<Server> {
         .filter(|options| !options.is_empty())
         .into_iter()
         .for_each(|options| _ = config.options(options));
-    Server::new(
-        service,
-        SQL,
-        &login,
-        Box::new(Dialer { config, tls: LazyTls::new(tls), credential, replaces_sql_server }),
-    )
+    Ok((Dialer { config, tls: LazyTls::new(tls), credential, replaces_sql_server }, login))
 }
 
 #[async_trait(?Send)]
 impl Driver for Dialer {
     async fn connect(&self) -> Result<Box<dyn Wire>, Fault> {
+        Ok(Box::new(self.dial().await?))
+    }
+}
+
+impl Dialer {
+    pub(super) async fn dial(&self) -> Result<Connection, Fault> {
         let tls = self.tls.clone();
         let (client, mut connection) =
             self.config.clone().password(self.credential.secret().await?).connect(tls.clone()).await.map_err(fault)?;
@@ -100,7 +106,7 @@ impl Driver for Dialer {
             }
             Ok(())
         });
-        Ok(Box::new(Connection {
+        Ok(Connection {
             client,
             tls,
             notices,
@@ -108,7 +114,7 @@ impl Driver for Dialer {
             target: None,
             is_spent: false,
             _reader: reader,
-        }))
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod decode;
 mod encode;
 mod login;
 mod names;
+mod plain;
 mod statement;
 mod tls;
 mod translation;
@@ -21,6 +22,7 @@ use tokio_postgres::{Client, SimpleQueryMessage};
 
 use self::encode::Target;
 pub(super) use self::login::prepare;
+pub use self::plain::PlainPostgres;
 use super::load::{Encoder, Part, Refusal};
 use super::{FAILED, Wire, broken, spent};
 use crate::database::gather::Gatherer;

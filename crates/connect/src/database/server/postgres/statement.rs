@@ -23,7 +23,7 @@ type Failure = Box<dyn std::error::Error + Sync + Send>;
 
 /// Sent as text, which the server reads as whatever type it wants.
 #[derive(Debug)]
-struct Given<'a>(&'a Scalar<'static>);
+pub struct Given<'a>(pub &'a Scalar<'a>);
 
 impl ToSql for Given<'_> {
     fn to_sql(&self, _: &Declared, out: &mut BytesMut) -> Result<IsNull, Failure> {
@@ -44,7 +44,7 @@ impl ToSql for Given<'_> {
     to_sql_checked!();
 }
 
-struct Raw<'a>(&'a [u8]);
+pub struct Raw<'a>(pub &'a [u8]);
 
 impl<'a> FromSql<'a> for Raw<'a> {
     fn from_sql(_: &Declared, bytes: &'a [u8]) -> Result<Raw<'a>, Failure> {
