@@ -24,6 +24,7 @@ import server_workloads
 import store_workloads
 import stores
 import suite_workload
+import temporal_workloads
 from contest import Contender, Result, Scratch
 from factory import Factory
 from samples import Samples
@@ -54,7 +55,7 @@ FLOW_WORKLOADS: dict[str, Callable[[Factory, Scratch], list[Contender]]] = {
     "tests-1000": partial(suite_workload.suite, tests=1000),
 }
 SAMPLE_WORKLOADS = format_workloads.WORKLOADS | binary_workloads.WORKLOADS | store_workloads.WORKLOADS
-WORKLOADS = [*DATA_WORKLOADS, *FLOW_WORKLOADS, *SAMPLE_WORKLOADS, *serve_workloads.WORKLOADS]
+WORKLOADS = [*DATA_WORKLOADS, *FLOW_WORKLOADS, *SAMPLE_WORKLOADS, *serve_workloads.WORKLOADS, temporal_workloads.NAME]
 
 
 def chosen_workloads(text: str) -> list[str]:
@@ -113,6 +114,8 @@ def run_workload(name: str, arguments: argparse.Namespace) -> list[Result]:
         factory = Factory(arguments.pipeshed, scratch.factory)
         if name in serve_workloads.WORKLOADS:
             return [serve_workloads.hold(name, factory, scratch, arguments.scale, arguments.runs)]
+        if name == temporal_workloads.NAME:
+            return [temporal_workloads.hold(factory, scratch, arguments.runs)]
         if name in DATA_WORKLOADS:
             contenders = DATA_WORKLOADS[name](factory, scratch, arguments.data)
         elif name in SAMPLE_WORKLOADS:
@@ -132,6 +135,9 @@ def main() -> int:
     for words, need in server_workloads.out_of_reach(arguments.only).items():
         setting[f"left out {words}"] = f"needs {need}"
         arguments.only = [name for name in arguments.only if not name.startswith(words)]
+    if temporal_workloads.NAME in arguments.only and not temporal_workloads.available():
+        setting[f"left out {temporal_workloads.NAME}"] = f"needs {temporal_workloads.NEEDS}"
+        arguments.only = [name for name in arguments.only if name != temporal_workloads.NAME]
     if server_workloads.WORKLOADS.keys() & arguments.only:
         setting["databases"] = "CPU and memory are the client's alone; mysql and freebcp write tabs and no quotes"
     if FLOW_WORKLOADS.keys() & arguments.only:

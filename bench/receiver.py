@@ -13,7 +13,8 @@ from process import expect
 class Receiver:
     """It has one thread and does little, so that the callers' own work is what gets timed."""
 
-    def __init__(self, undo: ExitStack) -> None:
+    def __init__(self, undo: ExitStack, delay_seconds: float = 0) -> None:
+        self.delay_seconds = delay_seconds
         self.numbers: list[int] = []
         listener = undo.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.port: int = listener.getsockname()[1]
@@ -33,6 +34,8 @@ class Receiver:
             while True:
                 _, request = await read_message(reader)
                 self.numbers.append(number := json.loads(request)["n"])
+                if self.delay_seconds:
+                    await asyncio.sleep(self.delay_seconds)
                 reply = b'{"n":%d}' % (number + 1)
                 head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(reply)
                 writer.write(head + reply)

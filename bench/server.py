@@ -61,12 +61,15 @@ class Database(ABC):
     def settle(self, table: Table) -> None:  # noqa: B027 (most servers have nothing to do)
         """Does what a load has left for the first reader to do."""
 
-    def clear(self, tables: list[Table]) -> None:
-        """Leaves the database in being, without these tables."""
+    def create(self) -> None:
         if not self.created:
             self.execute(f"CREATE DATABASE {self.name}", inside=False)
             self.scratch.undo.callback(self.execute, f"DROP DATABASE {self.name}", inside=False)
             self.created = True
+
+    def clear(self, tables: list[Table]) -> None:
+        """Leaves the database in being, without these tables."""
+        self.create()
         self.execute(f"DROP TABLE IF EXISTS {', '.join(table.name for table in tables)}")
 
     def renew(self, table: Table) -> None:

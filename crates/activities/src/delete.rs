@@ -37,7 +37,7 @@ pub fn run(work: &mut Work<'_>) -> Result<()> {
     for (path, listed) in selector.select(scope)?.files {
         doomed.extend(if listed.is_some() { listed } else { store.find(&path)?.filter(|entry| !entry.is_folder) });
     }
-    let delete = |entry: &Entry| work.control.check().and_then(|()| store.delete(entry));
+    let delete = |entry: &Entry| work.control.check_before_commit().and_then(|()| store.delete(entry));
     let mut results = parallel::map(doomed.len(), width, |_| 0, |index| delete(&doomed[index]));
     if is_recursive && file_name.is_none() && !selector.has_filter() && results.iter().all(Result::is_ok) {
         let folders = store.find(folder)?.into_iter().chain(store.search(folder, scope)?.unwrap_or_default());

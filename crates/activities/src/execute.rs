@@ -69,7 +69,7 @@ impl Executor {
 
     /// Whether its start and its end must be on disk at once.
     pub fn has_effects(&self, job: &Job) -> bool {
-        match self.connections.environment.replacement(&job.pipeline, &job.activity) {
+        match self.connections.environment.replacement(&job.pipeline, &job.activity, &job.type_name) {
             Some(replacement) => matches!(replacement, Ok(Replacement::Command(_))),
             None => recovery::has_effects(job),
         }
@@ -78,7 +78,7 @@ impl Executor {
     pub async fn execute(&self, job: Job, control: Control, secrets: Secrets) -> Step {
         let mut secrets = secrets.with(&job);
         let connections = self.connections.clone();
-        let step = match connections.environment.replacement(&job.pipeline, &job.activity) {
+        let step = match connections.environment.replacement(&job.pipeline, &job.activity, &job.type_name) {
             Some(Ok(Replacement::Command(_))) if job.was_interrupted => {
                 Step::Ended(failed(&recovery::interrupted(), ""))
             }

@@ -68,12 +68,8 @@ impl Engine {
         }
     }
 
-    /// Beyond what history hides, it lacks the credentials that are written in its definitions.
     pub fn details(&self, run_id: Uuid) -> Result<RunDetails> {
-        let details = self.read(move |history| history.details(run_id))?;
-        let mut details = RunDetails { record: shown(details.record), ..details };
-        details.activity_runs.iter_mut().for_each(|attempt| attempt.input = masked(&attempt.input));
-        Ok(details)
+        self.read(move |history| history.details(run_id)).map(without_credentials)
     }
 
     /// The id of a run that there is.
@@ -96,7 +92,14 @@ impl Engine {
     }
 }
 
-pub(crate) fn shown(mut record: RunRecord) -> RunRecord {
+/// Beyond what history hides: those that are written in its definitions.
+pub fn without_credentials(details: RunDetails) -> RunDetails {
+    let mut details = RunDetails { record: shown(details.record), ..details };
+    details.activity_runs.iter_mut().for_each(|attempt| attempt.input = masked(&attempt.input));
+    details
+}
+
+pub fn shown(mut record: RunRecord) -> RunRecord {
     let parameters =
         masked(&Value::object(record.parameters.iter().map(|(name, text)| (name.clone(), text.as_str().into()))));
     record.parameters = parameters

@@ -14,4 +14,4 @@ mod stored;
 
 pub use call::{Answer, Call, Fault, Result};
 pub use definitions::{Definitions, Loaded};
-pub use engine::{Engine, Reader};
+pub use engine::{Engine, Reader, shown, without_credentials};

@@ -99,6 +99,14 @@ pub enum Command {
     Init,
     /// Rebuild the working copies of local/, discarding what runs wrote there. History stays
     Reset,
+    /// Print a script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  pipeshed completions bash > ~/.local/share/bash-completion/completions/pipeshed"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args, Default)]

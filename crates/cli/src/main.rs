@@ -10,7 +10,7 @@ mod signal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::arguments::{Arguments, Command, RunsCommand};
 use crate::exit::Outcome;
@@ -25,6 +25,9 @@ fn main() -> ExitCode {
 
 fn dispatch(common: &arguments::Common, command: Command) -> Outcome {
     match command {
+        _ if common.temporal.is_some() && !common.allow_host.is_empty() && !matches!(command, Command::Worker(_)) => {
+            Err(exit::Stop::refused("With --temporal it is the workers that make requests. Give --allow-host to them."))
+        }
         Command::Run(run) => commands::run::run(common, &run),
         Command::Runs(RunsCommand::List { limit }) => commands::runs::list(common, limit),
         Command::Runs(RunsCommand::Show { id, activity }) => commands::runs::show(common, &id, activity.as_deref()),
@@ -51,5 +54,10 @@ fn dispatch(common: &arguments::Common, command: Command) -> Outcome {
         Command::Demo { name, folder } => commands::demo::demo(common, name.as_deref(), folder),
         Command::Init => commands::init::init(common),
         Command::Reset => commands::init::reset(common),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "pipeshed", &mut script);
+            render::print(&String::from_utf8_lossy(&script)).map(|()| true)
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C and SIGTERM. SIGHUP is left alone, so that `nohup` works.
 
 use tokio_util::sync::CancellationToken;
 

@@ -22,7 +22,9 @@ pub use address::{Address, Family, SERVICE_TYPES};
 pub use connections::{Connections, Place};
 pub use connector::Connector;
 pub use control::{Clock, Control, Journal};
-pub use environment::{Environment, Mock, Mocks, Replacement, Sandbox, TriggerChanges, to_json as from_toml};
+pub use environment::{
+    Environment, Fingerprint, Mock, Mocks, Replacement, Sandbox, TriggerChanges, parse_toml, to_json as from_toml,
+};
 pub use live::SEALED;
 pub use local::{Recipe, StateFolder};
 pub use network::with_causes;

@@ -120,23 +120,23 @@ impl Vaults {
         let variable = |name: &str| format!("PIPESHED_SECRET_{}", name.to_uppercase().replace('-', "_"));
         let in_file = match pipeshed_factory::read_text(&self.file) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => toml::Table::new(),
-            // The parser's message would show the line.
-            text => toml::from_str(&text?).map_err(|error| Error::setting(error.message()).at(self.file.display()))?,
+            text => (text.map_err(|error| error.to_string()).and_then(|text| crate::parse_toml(&text)))
+                .map_err(|problem| Error::setting(format!("{problem}.")).at(self.file.display()))?,
         };
         let entry = |table: &toml::Table, name: &str| {
             table.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value.clone())
         };
-        let text = |value: toml::Value| {
-            if let toml::Value::String(text) = value {
-                Some(text)
-            } else {
-                (!value.is_table()).then(|| value.to_string())
-            }
+        let text = |value: toml::Value| match value {
+            toml::Value::String(text) => Some(Ok(text)),
+            toml::Value::Table(_) => None,
+            _ => Some(Err(Error::setting(format!(
+                "Put the secret '{name}' in quotes, or it is not read as it was typed."
+            )))),
         };
         let tables = [&in_file, &self.environment.secrets];
         let of_vault = || tables.iter().find_map(|table| text(entry(entry(table, vault)?.as_table()?, name)?));
         let of_all = || tables.iter().find_map(|table| text(entry(table, name)?));
-        let given = |name: &str| std::env::var(variable(name)).ok().filter(|_| !self.environment.is_sealed_off);
+        let given = |name: &str| std::env::var(variable(name)).ok().filter(|_| !self.environment.is_sealed_off).map(Ok);
         let found = given(&format!("{vault}__{name}")).or_else(of_vault).or_else(|| given(name)).or_else(of_all);
         let advice = || {
             if self.environment.is_sealed_off {
@@ -150,6 +150,6 @@ impl Vaults {
                 self.file.display()
             )
         };
-        found.inspect(|secret| self.reveal(secret)).ok_or_else(|| Error::new(NOT_FOUND, advice()))
+        found.unwrap_or_else(|| Err(Error::new(NOT_FOUND, advice()))).inspect(|secret| self.reveal(secret))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use encoding_rs::{Decoder, DecoderResult, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, DecoderResult, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use oem_cp::code_table::{DECODING_TABLE_CP_MAP, ENCODING_TABLE_CP_MAP};
 
 use crate::{Error, Result};
@@ -79,6 +79,18 @@ impl Encoding {
             false => Box::new(Decoding { input: Some(input), charset, state: None, decoded: Cursor::default() }),
         };
         Ok((reader, Encoding { charset, ..self }))
+    }
+
+    /// Whether text that was read in this encoding is plainly what UTF-8 turns into.
+    pub(crate) fn has_misread_utf8(self, decoded: &[u8]) -> bool {
+        let Charset::Web(encoding) = self.charset else { return false };
+        let is_wide = [UTF_16LE, UTF_16BE].contains(&encoding);
+        let original =
+            (is_wide || encoding == WINDOWS_1252).then(|| self.charset.encode(str::from_utf8(decoded).ok()?));
+        original.flatten().is_some_and(|bytes| {
+            let is_sign = if is_wide { bytes.contains(&b'\n') && !bytes.contains(&0) } else { !bytes.is_ascii() };
+            is_sign && str::from_utf8(&bytes).is_ok()
+        })
     }
 
     pub(crate) fn byte_order_mark(self) -> &'static [u8] {

@@ -72,7 +72,10 @@ impl Projection {
             Target::Some { name, columns } | Target::All { name, columns } => Some(Finder::new(name, columns)),
             Target::New | Target::NewText => None,
         };
-        let is_meant = mappings.len() == 1 || matches!(target, Target::Some { columns: [_], .. });
+        let is_meant = match source.columns.len() {
+            1 => mappings.len() == 1 || matches!(target, Target::Some { columns: [_], .. }),
+            _ => mappings.iter().any(|mapping| mapping.source.name.is_some()),
+        };
         let doubt = source.doubt.clone();
         if let Some(doubt) = doubt.clone().filter(|_| !is_meant) {
             return Err(doubt);

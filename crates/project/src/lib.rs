@@ -79,6 +79,18 @@ impl Project {
                 .find_activity(pipeline, activity)
                 .map_err(|message| format!("{file}: [activities] names '{pipeline}/{activity}'. {message}"))?;
         }
+        let types = std::collections::BTreeSet::<&str>::from_iter(
+            project.factory.pipelines.iter().flat_map(|pipeline| &pipeline.activities).map(|each| &*each.type_name),
+        );
+        for (name, _) in &project.connections.environment.load_options().replaced_types {
+            if !types.iter().any(|known| pipeshed_expr::same_name(known, name)) {
+                let (file, help) =
+                    (project.connections.environment.path.display(), suggest(name, types.iter().copied()));
+                return Err(
+                    format!("{file}: [activity-types] names '{name}'. No activity has that type. {help}").into()
+                );
+            }
+        }
         if let Some(name) =
             project.connections.environment.triggers.keys().find(|name| project.factory.triggers.get(name).is_none())
         {

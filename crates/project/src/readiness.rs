@@ -20,8 +20,9 @@ impl Project {
             let help = match environment.is_sealed_off {
                 true => format!("Mock it in the test, under [given.activities]: \"{key}\" = {{ output = {{}} }}"),
                 false => format!(
-                    "To run without it, add to {} under [activities]: \"{key}\" = \"skip\"\nIt can also be given an output or a command.",
-                    environment.path.display()
+                    "To run without it, add to {} under [activities]: \"{key}\" = \"skip\"\nIt can also be given an output or a command, and [activity-types] does the same for each {}.",
+                    environment.path.display(),
+                    activity.type_name
                 ),
             };
             problems.push(
@@ -45,7 +46,7 @@ impl Project {
                 .iter()
                 .filter(|activity| matches!(&activity.kind, Kind::Task(task) if task.replacement.is_some()));
             replaced
-                .filter_map(|activity| environment.replacement(pipeline.name(), &activity.name))
+                .filter_map(|activity| environment.replacement(pipeline.name(), &activity.name, &activity.type_name))
                 .try_for_each(|entry| entry.map(drop))?;
         }
         Ok(())

@@ -71,14 +71,21 @@ impl Turn<'_> {
         }
         let (sql, ids) = (&self.history.sql, serde_json::to_string(&Vec::from_iter(awaited.iter().map(|(_, id)| id)))?);
         let ended = format!(
-            "SELECT run_id, updated FROM runs WHERE run_id IN {} AND owner IS NULL ORDER BY updated",
+            "SELECT run_id, updated, pipeline, (SELECT count(*) FROM deadlocked WHERE parent = ?2 AND deadlocked.run_id = runs.run_id)
+             FROM runs WHERE run_id IN {} AND owner IS NULL ORDER BY updated",
             sql.items_of(1)
         );
-        for row in sql.all(&ended, &[&ids])? {
+        for row in sql.all(&ended, &[&ids, &self.flight.id()])? {
             if let Some(at) = row.text(1).parse().ok().filter(|_| self.flight.origin.skips_waits) {
                 self.flight.clock.skip_to(at);
             }
             let attempt = awaited.iter().find(|(_, child)| *child == row.id(0)).map(|(attempt, _)| *attempt);
+            if row.int(3) > 0 {
+                let failure =
+                    Failure::new("BadRequest", deadlocked(&*find_pipeline(&self.flight.factory, row.text(2))?));
+                self.events.extend(attempt.map(|attempt| Event::ChildRefused(attempt, failure)));
+                continue;
+            }
             self.events.extend(
                 attempt
                     .zip(self.history.result(row.id(0))?)
@@ -94,9 +101,7 @@ impl Turn<'_> {
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        let Origin { request, ancestors, .. } = &self.flight.origin;
-        let waiting_parent = request.caller.as_ref().filter(|_| ancestors.last().is_some_and(|(_, waits)| *waits));
-        self.flight.ledger.to_wake.extend(waiting_parent.map(|caller| caller.run_id));
+        self.flight.ledger.to_wake.extend(self.flight.origin.waiting_parent());
         self.flight.has_ended = true;
         self.flight.write_facts(self.history).and_then(|()| self.wake_the_queue())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use pipeshed_connect::Clock;
+use pipeshed_connect::{Clock, Fingerprint};
 use pipeshed_expr::Value;
 use pipeshed_factory::{Factory, Pipeline};
 use pipeshed_flow::{Output, Request, Run, State};
@@ -29,6 +29,15 @@ pub struct Origin {
     pub skips_waits: bool,
     /// Where it was asked for.
     pub site: String,
+    /// The environment as it was there.
+    pub fingerprint: Fingerprint,
+}
+
+impl Origin {
+    pub fn waiting_parent(&self) -> Option<Uuid> {
+        let waits = self.ancestors.last().is_some_and(|(_, waits)| *waits);
+        self.request.caller.as_ref().filter(|_| waits).map(|caller| caller.run_id)
+    }
 }
 
 impl HoldsValues for Origin {
@@ -88,8 +97,8 @@ pub fn accept(
         writer.commit(history)?;
         writer.leave(run_id);
         sql.execute(
-            &format!("INSERT INTO flights VALUES (?1, 0, 0, {}, ?2, ?3)", sql.now()),
-            &[&run_id, &recurs_in, &ledger],
+            &format!("INSERT INTO flights VALUES (?1, 0, 0, {}, ?2, 0, ?3, ?4)", sql.now()),
+            &[&run_id, &origin.waiting_parent(), &recurs_in, &ledger],
         )?;
         sql.execute("INSERT INTO flight_states (run_id, origin) VALUES (?1, ?2)", &[&run_id, &history.seal(origin)?])
     })
@@ -97,7 +106,13 @@ pub fn accept(
 
 /// Once it has ended, and those who wait for it have been woken.
 pub fn forget(history: &History, run_id: Uuid) -> Result<()> {
-    let rows = ["flights WHERE run_id", "flight_states WHERE run_id", "tasks WHERE run_id", "halts WHERE root"];
+    let rows = [
+        "flights WHERE run_id",
+        "flight_states WHERE run_id",
+        "tasks WHERE run_id",
+        "halts WHERE root",
+        "deadlocked WHERE parent",
+    ];
     history.sql.transaction(|| {
         rows.iter().try_for_each(|rows| history.sql.execute(&format!("DELETE FROM {rows} = ?1"), &[&run_id]))
     })
@@ -173,11 +188,18 @@ impl Flight {
     pub fn idle_until(&self) -> i64 {
         match &self.run {
             Some(run) if run.has_work() || !self.tasks.is_empty() => 0,
-            Some(run) if run.state().children().next().is_none() => {
-                self.timers.next().map_or(i64::MAX, |at| at.as_millisecond())
-            }
-            _ => i64::MAX,
+            _ => self.timers.next().map_or(i64::MAX, |at| at.as_millisecond()),
         }
+    }
+
+    fn awaited_children(&self) -> i64 {
+        self.run.iter().flat_map(|run| run.state().children()).count() as i64
+    }
+
+    /// Brings what it waits for up to date in the middle of a turn.
+    pub fn publish(&self, history: &History) -> Result<()> {
+        let update = "UPDATE flights SET idle_until = ?1, children = ?2 WHERE run_id = ?3";
+        history.sql.execute(update, &[&self.idle_until(), &self.awaited_children(), &self.id()])
     }
 
     pub fn write_facts(&mut self, history: &History) -> Result<()> {
@@ -202,7 +224,10 @@ impl Flight {
         }
         (self.turns, self.ledger.skipped) = (self.turns + 1, self.clock.skipped());
         let ledger = serde_json::to_string(&self.ledger)?;
-        let update = "UPDATE flights SET turns = ?1, idle_until = ?2, ledger = ?3 WHERE run_id = ?4";
-        history.sql.execute(update, &[&self.turns, &self.idle_until(), &ledger, &id])
+        let update = format!(
+            "UPDATE flights SET turns = ?1, idle_until = ?2, children = ?3, ledger = ?4, touched = {} WHERE run_id = ?5",
+            history.sql.now()
+        );
+        history.sql.execute(&update, &[&self.turns, &self.idle_until(), &self.awaited_children(), &ledger, &id])
     }
 }

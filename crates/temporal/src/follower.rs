@@ -28,6 +28,8 @@ pub struct Sight {
     pub has_news: bool,
     /// With something that waits there.
     pub unserved: HashMap<Route, String>,
+    /// Their pipelines.
+    newly_queued: Vec<String>,
 }
 
 impl Follower {
@@ -58,13 +60,16 @@ impl Follower {
     /// With their turns, oldest first.
     fn unfinished(&self, history: &History, sight: &mut Sight) -> Result<Vec<(Uuid, i64)>> {
         let query = format!(
-            "SELECT run_id, turns, {} - accepted, pipeline FROM runs JOIN flights USING (run_id) WHERE owner IS NOT NULL AND {} ORDER BY number",
+            "SELECT run_id, turns, {} - touched, pipeline, status FROM runs JOIN flights USING (run_id) WHERE owner IS NOT NULL AND {} ORDER BY number",
             history.sql.now(),
             self.scope.0
         );
         let rows = history.sql.all(&query, &[&self.scope.1])?;
         let untouched = rows.iter().find(|row| row.int(1) == 0 && row.int(2) > USUAL_WAIT_MILLISECONDS);
         sight.unserved.extend(untouched.map(|row| (Route::Anywhere, row.text(3).to_owned())));
+        let is_new = |run_id| self.runs.get(&run_id).is_none_or(|(turns, _)| *turns < 1);
+        let queued = rows.iter().filter(|row| row.text(4) == "Queued" && row.int(1) > 0 && is_new(row.id(0)));
+        sight.newly_queued.extend(queued.map(|row| row.text(3).to_owned()));
         Ok(rows.iter().map(|row| (row.id(0), row.int(1))).collect())
     }
 
@@ -76,6 +81,7 @@ impl Follower {
             self.newest = self.newest.max(row.int(1));
         }
         let unfinished = indexmap::IndexMap::<Uuid, i64>::from_iter(self.unfinished(history, &mut sight)?);
+        sight.newly_queued.iter().for_each(|pipeline| observer.run_queued(pipeline));
         let ended = Vec::from_iter(self.under_way().filter(|run_id| !unfinished.contains_key(run_id)));
         for (run_id, turns) in ended.iter().map(|run_id| (*run_id, i64::MAX)).chain(unfinished) {
             let (seen, position) = self.runs.entry(run_id).or_insert((-1, 0));

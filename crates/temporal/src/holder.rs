@@ -19,6 +19,8 @@ use crate::worker::Worker;
 
 pub const BEAT: Duration = Duration::from_secs(1);
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
+/// A silent holder has so long to speak once the history answers promptly, as it may have been the history that was silent.
+const LAST_CALL: Duration = Duration::from_secs(3);
 /// How long a Copy that is about to commit waits for a history that is down.
 const RECEIPT_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -43,7 +45,7 @@ impl Lease {
         let (start, failure) =
             (Instant::now(), |message: String| pipeshed_connect::Error::new("InternalError", message));
         loop {
-            match self.histories.with(|history| self.write(history, &write)) {
+            match self.histories.urgently(|history| self.write(history, &write)) {
                 Ok(Standing::TakenOver) => return Err(failure("Another worker has taken this activity over.".into())),
                 Ok(_) => return Ok(()),
                 Err(error) if start.elapsed() > RECEIPT_PATIENCE => return Err(failure(error.to_string())),
@@ -81,13 +83,20 @@ impl Worker {
             }
         };
         let work = async {
+            let mut silence = None::<(i64, Instant)>;
             loop {
                 let start = Instant::now();
-                match self.cluster.history(move |history| tasks::claim(history, id)).await? {
+                let given_up =
+                    silence.filter(|(_, noticed)| noticed.elapsed() > LAST_CALL).map_or(0, |(since, _)| since);
+                match self.cluster.history(move |history| tasks::claim(history, id, given_up)).await? {
                     Claim::Done => return Ok(()),
-                    Claim::Held if context.is_cancelled() => return Ok(()),
-                    Claim::Held if self.give_up.is_cancelled() => return Err(Error::Stopping),
-                    Claim::Held => sleep(LOOK_AGAIN).await,
+                    Claim::Held(_) if context.is_cancelled() => return Ok(()),
+                    Claim::Held(_) if self.give_up.is_cancelled() => return Err(Error::Stopping),
+                    Claim::Held(since) => {
+                        let known = silence.filter(|(known, _)| Some(*known) == since && start.elapsed() < BEAT);
+                        silence = known.or(since.map(|since| (since, Instant::now())));
+                        sleep(LOOK_AGAIN).await;
+                    }
                     Claim::Taken { hold, assignment, is_aborted } => {
                         let lease = Lease {
                             hold,
@@ -122,8 +131,8 @@ impl Worker {
             }
             let (own, rows) = (lease.clone(), control.rows());
             let beat =
-                self.cluster.history(move |history| own.write(history, |hold, history| hold.beat(history, rows)));
-            if beat.await.is_ok_and(|standing| standing != Standing::Wanted) {
+                move || own.histories.urgently(|history| own.write(history, |hold, history| hold.beat(history, rows)));
+            if let Ok(Ok(Standing::Aborted | Standing::TakenOver)) = tokio::task::spawn_blocking(beat).await {
                 control.stop.cancel();
             }
         }
@@ -145,9 +154,17 @@ impl Worker {
         }
     }
 
-    async fn execute(&self, Assignment { job, secrets, site, .. }: Assignment, control: &Control) -> Step {
+    async fn execute(&self, Assignment { job, secrets, site, fingerprint, .. }: Assignment, control: &Control) -> Step {
         let environment = &self.executor.connections.environment;
-        let is_executed = environment.replacement(&job.pipeline, &job.activity).is_none();
+        if fingerprint != route::fingerprint(&job, &environment.fingerprint) {
+            let message = format!(
+                "The worker's {} differs, in what this activity uses, from the one with which the run was started, so it \
+                 might reach other data. Give both the same file, and restart workers after you edit it.",
+                environment.path.display()
+            );
+            return Step::Ended(Outcome::failed(Failure::new("InvalidEnvironment", message)));
+        }
+        let is_executed = environment.replacement(&job.pipeline, &job.activity, &job.type_name).is_none();
         let unshared = |(_, service): (&str, pipeshed_factory::Resolved)| {
             route::unshared(environment, service.name(), service.type_name())
         };

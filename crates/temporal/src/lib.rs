@@ -18,6 +18,7 @@ mod follower;
 mod holder;
 mod remote;
 mod route;
+mod standstill;
 mod tasks;
 mod turn;
 mod worker;

@@ -81,7 +81,8 @@ impl Remote<'_> {
             };
             if let Order::Drain(_) = order {
                 session.wakes.close();
-                return Ok(drop(tokio::time::timeout(LONGEST_ASKING, session.wakes.wait()).await));
+                drop(tokio::time::timeout(LONGEST_ASKING, session.wakes.wait()).await);
+                return Ok(());
             }
             let obeyed = session.obey(order).await;
             let is_over = obeyed.is_err() && !session.remote.stays;
@@ -106,12 +107,16 @@ impl Session<'_> {
                 history.check_environment(run_id, &cluster.environment)?;
                 let root = history.root_of(run_id)?;
                 self.follow(history, root)?;
-                Ok(history.unfinished(root)?.into_iter().for_each(|(run_id, _)| self.wake(run_id)))
+                history.unfinished(root)?.into_iter().for_each(|(run_id, _)| self.wake(run_id));
+                Ok(())
             }),
             Order::Cancel { run_id, recursive } => {
                 cluster.histories.with(|history| self.cancel(history, run_id, recursive))
             }
-            Order::Look(read) => cluster.histories.with(|history| Ok(read(history))),
+            Order::Look(read) => cluster.histories.with(|history| {
+                read(history);
+                Ok(())
+            }),
             Order::Receipt(..) | Order::Drain(_) => unreachable!("no task runs here, and draining ends the loop"),
         }
     }
@@ -133,6 +138,7 @@ impl Session<'_> {
                 secrets: Value::array([]),
                 skips_waits,
                 site: cluster.site.clone(),
+                fingerprint: self.remote.environment.fingerprint.clone(),
             };
             flight::accept(history, &mut writer, (factory, definitions), origin, &Clock::default())?;
             self.wake(root);

@@ -1,6 +1,6 @@
 //! Which workers may take a task.
 
-use pipeshed_connect::{Environment, Family};
+use pipeshed_connect::{Environment, Family, Fingerprint};
 use pipeshed_expr::{Value, same_name};
 use pipeshed_factory::{Factory, Resolved, Settings};
 use pipeshed_flow::Job;
@@ -51,6 +51,17 @@ pub fn services(job: &Job) -> impl Iterator<Item = (&str, Resolved)> {
         let resolved = Resolved::in_slot(&job.references, slot)?;
         Some((&**slot, resolved.linked_service().unwrap_or(resolved)))
     })
+}
+
+/// Of the entries that decide what the job reaches, so that an edit to any other does not disturb it.
+pub fn fingerprint(job: &Job, all: &Fingerprint) -> String {
+    let services = Vec::from_iter(services(job).map(|(_, service)| service));
+    let may_call_urls = job.type_name.to_lowercase().starts_with("web")
+        || services.iter().any(|service| Family::of(service.type_name()) == Some(Family::Http));
+    let mut parts = Vec::from_iter(services.iter().map(|service| all.linked_service(service.name())));
+    parts.push(all.activity(&job.pipeline, &job.activity, &job.type_name));
+    parts.extend(may_call_urls.then(|| all.endpoints()));
+    parts.join(" ")
 }
 
 /// Why a linked service cannot be used by workers of several sites, if it cannot.

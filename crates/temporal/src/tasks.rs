@@ -40,6 +40,8 @@ pub struct Assignment {
     pub skipped: SignedDuration,
     /// Where its run was asked for.
     pub site: String,
+    /// What the environment there says about the job.
+    pub fingerprint: String,
 }
 
 impl HoldsValues for Assignment {
@@ -140,8 +142,8 @@ pub fn collect(history: &History, task: &Pending) -> Result<Option<Step>> {
 
 pub enum Claim {
     Done,
-    /// Its holder is still heard from.
-    Held,
+    /// With when its holder was last heard from, if that is long ago.
+    Held(Option<i64>),
     Taken {
         hold: Hold,
         assignment: Box<Assignment>,
@@ -149,16 +151,18 @@ pub enum Claim {
     },
 }
 
-pub fn claim(history: &History, id: Uuid) -> Result<Claim> {
+/// Takes it if it has no holder, or one that has not been heard from since `given_up`.
+pub fn claim(history: &History, id: Uuid, given_up: i64) -> Result<Claim> {
     let take = format!(
-        "UPDATE tasks SET holder = holder + 1, last_seen = {}, rows_read = 0 WHERE id = ?1 AND result IS NULL AND {}
-         RETURNING holder, assignment, receipt, is_aborted",
-        history.sql.now(),
-        is_silent(history)
+        "UPDATE tasks SET holder = holder + 1, last_seen = {}, rows_read = 0 WHERE id = ?1 AND result IS NULL
+         AND last_seen IN (0, ?2) RETURNING holder, assignment, receipt, is_aborted",
+        history.sql.now()
     );
-    let Some(row) = history.sql.one(&take, &[&id])? else {
-        let is_open = history.sql.one("SELECT 1 FROM tasks WHERE id = ?1 AND result IS NULL", &[&id])?.is_some();
-        return Ok(if is_open { Claim::Held } else { Claim::Done });
+    let Some(row) = history.sql.one(&take, &[&id, &given_up])? else {
+        let silent_since = format!("CASE WHEN {} THEN last_seen ELSE 0 END", is_silent(history));
+        let open =
+            history.sql.one(&format!("SELECT {silent_since} FROM tasks WHERE id = ?1 AND result IS NULL"), &[&id])?;
+        return Ok(open.map_or(Claim::Done, |row| Claim::Held(Some(row.int(0)).filter(|since| *since > 0))));
     };
     let (hold, mut assignment) =
         (Hold { id, holder: row.int(0) }, Box::new(history.unseal::<Assignment>(row.text(1))?));

@@ -10,7 +10,7 @@ use pipeshed_runtime::{History, Result};
 
 use crate::Cluster;
 use crate::flight::Flight;
-use crate::route::Route;
+use crate::route::{self, Route};
 use crate::tasks::{self, Assignment, Pending};
 use crate::workflow::{Answer, Question, Wanted};
 
@@ -18,10 +18,10 @@ use crate::workflow::{Answer, Question, Wanted};
 const LONGEST_TURN: Duration = Duration::from_millis(200);
 /// A queued run is woken when its place comes free. This is for one whose predecessor had no `concurrency` yet.
 const QUEUE_POLL: SignedDuration = SignedDuration::from_secs(30);
+/// One that its parent waits for may be in a deadlock.
+const DEADLOCK_POLL: SignedDuration = SignedDuration::from_secs(3);
 /// How often a run that skips waits looks whether the rest of its family has come to a stand.
 const SKIP_POLL: SignedDuration = SignedDuration::from_millis(200);
-/// Timers that are this close are skipped side by side.
-const SKIP_SLACK_MILLISECONDS: i64 = 1000;
 /// Temporal has limits on a timer's length and on the commands of one step.
 const LONGEST_SLEEP: SignedDuration = SignedDuration::from_hours(365 * 24);
 const MOST_NEW_TASKS: usize = 200;
@@ -92,11 +92,18 @@ impl Turn<'_> {
     fn play(&mut self, mut output: Output, question: &Question) -> Result<Option<Timestamp>> {
         let (history, id) = (self.history, self.flight.id());
         let asked = history.sql.one("SELECT is_recursive FROM cancellations WHERE run_id = ?1", &[&id])?;
-        let cancel = asked.map(|row| row.int(0) != 0).or(question.is_cancelled.then_some(true));
+        let mut cancel = asked.map(|row| row.int(0) != 0).or(question.is_cancelled.then_some(true));
         if self.flight.run.is_none() {
             // One that is cancelled starts out of turn, and ends without starting an activity.
             if cancel.is_none() && !self.may_start()? {
-                return Ok(Some(self.flight.clock.now() + QUEUE_POLL));
+                let Some(parent) = self.flight.origin.waiting_parent() else {
+                    return Ok(Some(self.flight.clock.now() + QUEUE_POLL));
+                };
+                if !self.must_give_way()? {
+                    return Ok(Some(self.flight.clock.now() + DEADLOCK_POLL));
+                }
+                history.sql.execute("INSERT INTO deadlocked VALUES (?1, ?2)", &[&parent, &id])?;
+                cancel = Some(true);
             }
             let Flight { factory, pipeline, origin, dice, clock, run, .. } = &mut *self.flight;
             let reuse = history.reuse(&origin.request, pipeline)?;
@@ -119,7 +126,7 @@ impl Turn<'_> {
     }
 
     fn step(&mut self) -> Result<Option<Timestamp>> {
-        let (start, id) = (Instant::now(), self.flight.id());
+        let start = Instant::now();
         while !self.flight.has_ended {
             let Flight { run: Some(run), timers, dice, clock, .. } = &mut *self.flight else { break };
             let (tick, mut output, has_time) = (dice.tick(clock), Output::default(), start.elapsed() < LONGEST_TURN);
@@ -131,7 +138,7 @@ impl Turn<'_> {
                 self.absorb(output)?;
                 continue;
             }
-            let (until, root) = (self.flight.idle_until(), self.flight.origin.root);
+            let until = self.flight.idle_until();
             let Some(next) = self
                 .flight
                 .timers
@@ -140,9 +147,7 @@ impl Turn<'_> {
             else {
                 break;
             };
-            let earlier = "SELECT 1 FROM flights JOIN runs USING (run_id)
-                           WHERE root = ?1 AND owner IS NOT NULL AND run_id <> ?2 AND idle_until < ?3 LIMIT 1";
-            if self.history.sql.one(earlier, &[&root, &id, &(until - SKIP_SLACK_MILLISECONDS)])?.is_some() {
+            if !self.may_skip_to(until)? {
                 return Ok(Some(next.min(tick.now + SKIP_POLL)));
             }
             self.flight.clock.skip_to(next);
@@ -184,6 +189,7 @@ impl Turn<'_> {
         flight.ledger.tasks_numbered += 1;
         let task = Pending::new(flight.ledger.tasks_numbered, attempt, &job, route);
         let assignment = Assignment {
+            fingerprint: route::fingerprint(&job, &flight.origin.fingerprint),
             job,
             secrets: flight.secrets(),
             skipped: flight.clock.skipped(),

@@ -26,6 +26,7 @@ const TURNS_AT_ONCE: usize = 32;
 /// How long a run waits for the worker that took its last turn, before any other may.
 const LOYALTY: Duration = Duration::from_secs(2);
 const SWEEP: Duration = Duration::from_secs(10);
+const LONGEST_UNTOUCHED: Duration = Duration::from_secs(300);
 
 pub struct WorkerOptions {
     /// The integration runtimes that it plays. With none, it is the default one, and also steps the runs.
@@ -69,15 +70,18 @@ impl Worker {
         Ok(answer)
     }
 
-    /// Starts the runs that were recorded by a process which ended, or lost Temporal, before it could wake them.
+    /// Starts the runs that were recorded by a process which ended, or lost Temporal, before it could wake them, and
+    /// those whose workflow may be gone.
     async fn sweep(&self) -> Result<()> {
         let environment = self.cluster.environment.clone();
         let find = self.cluster.history(move |history| {
             let query = format!(
                 "SELECT run_id FROM flights JOIN runs USING (run_id) WHERE environment = ?1
-                 AND ((turns = 0 AND accepted < {} - {}) OR run_id IN (SELECT run_id FROM cancellations)) ORDER BY number LIMIT 100",
+                 AND (touched < {} - CASE turns WHEN 0 THEN {} ELSE {} END OR run_id IN (SELECT run_id FROM cancellations))
+                 ORDER BY CASE turns WHEN 0 THEN 0 ELSE 1 END, touched LIMIT 100",
                 history.sql.now(),
-                SWEEP.as_millis()
+                SWEEP.as_millis(),
+                LONGEST_UNTOUCHED.as_millis()
             );
             history.sql.all(&query, &[&environment])
         });
@@ -137,6 +141,10 @@ pub fn work(
         });
         let chores = async {
             while stop.run_until_cancelled(tokio::time::sleep(SWEEP)).await.is_some() {
+                // Otherwise signals would pile up while no worker takes turns.
+                if !routes.contains(&Route::Anywhere) {
+                    continue;
+                }
                 let swept = stop.run_until_cancelled(worker.sweep()).await.unwrap_or(Ok(()));
                 swept.unwrap_or_else(|error| tracing::warn!(%error, "New runs cannot be looked for"));
             }

@@ -28,6 +28,8 @@ const MOST_TASKS: usize = 1000;
 /// `flow` times tasks out. Temporal only insists on a limit.
 const LONGEST_TASK: Duration = Duration::from_secs(10 * 365 * 86_400);
 const LONGEST_TURN: Duration = Duration::from_secs(600);
+/// Temporal holds back new tasks and signals while turns follow one another, until the workflow waits for something.
+const MOST_TURNS_IN_A_ROW: u32 = 10;
 const LAST_CHANCE: Duration = Duration::from_secs(60);
 
 /// A turn may be taken twice, if its worker is lost before Temporal hears of it. So the question says how far the
@@ -97,6 +99,7 @@ impl PipelineRun {
 async fn drive(context: &WorkflowContext<PipelineRun>, run_id: Uuid) -> WorkflowResult<()> {
     let (mut tasks, mut alarm) = (BTreeMap::<u64, Awaited<'_>>::new(), None::<(i64, Awaited<'_>)>);
     let (mut scheduled, mut ended, cancellation) = (0, Vec::new(), context.cancellation_token());
+    let mut turns_in_a_row = 0;
     loop {
         context.state_mut(|state| state.is_woken = false);
         let (room, is_cancelled) = (MOST_TASKS - tasks.len(), cancellation.is_cancelled());
@@ -119,8 +122,11 @@ async fn drive(context: &WorkflowContext<PipelineRun>, run_id: Uuid) -> Workflow
             tasks.insert(wanted.number, schedule(context, wanted));
         }
         answer.aborted.iter().filter_map(|number| tasks.get(number)).for_each(|task| task.0.cancel());
+        let goes_on = answer.has_more && tasks.is_empty() && turns_in_a_row < MOST_TURNS_IN_A_ROW;
+        turns_in_a_row = if goes_on { turns_in_a_row + 1 } else { 0 };
+        let wanted_alarm = if answer.has_more && !goes_on { Some((0, 1)) } else { answer.alarm };
         // One that rings too early only costs a turn.
-        if let Some((at, wait)) = answer.alarm.filter(|(at, _)| alarm.as_ref().is_none_or(|(set, _)| at < set)) {
+        if let Some((at, wait)) = wanted_alarm.filter(|(at, _)| alarm.as_ref().is_none_or(|(set, _)| at < set)) {
             alarm.replace((at, timer(context, wait))).iter().for_each(|(_, later)| later.0.cancel());
         }
         let never = WaitConditionOptions::builder().cancellation_token(WorkflowCancellationToken::new()).build();
@@ -130,7 +136,7 @@ async fn drive(context: &WorkflowContext<PipelineRun>, run_id: Uuid) -> Workflow
             ended.extend(tasks.extract_if(.., |_, each| each.1.poll_unpin(task).is_ready()).map(|(number, _)| number));
             let has_rung = alarm.take_if(|(_, timer)| timer.1.poll_unpin(task).is_ready()).is_some();
             let is_told = woken.poll_unpin(task).is_ready() || (!is_cancelled && cancelled.poll_unpin(task).is_ready());
-            if answer.has_more || has_rung || is_told || !ended.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+            if goes_on || has_rung || is_told || !ended.is_empty() { Poll::Ready(()) } else { Poll::Pending }
         });
         news.await;
     }

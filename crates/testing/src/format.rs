@@ -218,12 +218,7 @@ impl Test {
         // So that text of several lines is the same on whichever system the file was checked out.
         let text = &text.replace("\r\n", "\n");
         toml::from_str(text).map_or(Ok(()), |all| check_markers(&all))?;
-        toml::from_str(text).map_err(|error| {
-            let line = error.span().map(|span| {
-                format!("line {}: ", text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1)
-            });
-            format!("{}{}", line.unwrap_or_default(), error.message())
-        })
+        pipeshed_connect::parse_toml(text)
     }
 
     /// The pipeline and the activity that a key names.

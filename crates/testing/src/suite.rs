@@ -81,7 +81,8 @@ impl Suite {
             let name = relative.with_extension("").to_string_lossy().replace('\\', "/");
             let is_test = entry.file_type().is_file()
                 && (entry.depth() == 0
-                    || relative.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")));
+                    // Windows hides the extension that Notepad adds.
+                    || [".toml", ".toml.txt"].iter().any(|ending| relative.to_string_lossy().to_lowercase().ends_with(ending)));
             if is_test && filter.is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase())) {
                 files.push((name, entry.into_path()));
             }
@@ -167,6 +168,15 @@ impl Suite {
             self.project
                 .find_activity(pipeline, activity)
                 .map_err(|message| format!("The test mocks '{pipeline}/{activity}'. {message}"))?;
+        }
+        let factory = &self.project.factory;
+        for name in given.global_parameters.keys().filter(|name| factory.global_parameters.peek(name).is_none()) {
+            let wanted = name.to_lowercase();
+            if !factory.pipelines.iter().any(|each| each.definition.span.file.text.to_lowercase().contains(&wanted)) {
+                let known = factory.global_parameters.as_object().into_iter().flatten().map(|(name, _)| &**name);
+                let help = pipeshed_expr::suggest(name, known);
+                return Err(format!("The test gives the global parameter '{name}', which nothing uses. {help}").into());
+            }
         }
         let changes =
             format!("{:?} {:?}", BTreeSet::from_iter(mocks.iter().map(|(key, _)| key)), given.global_parameters);

@@ -84,6 +84,7 @@ impl Source {
             Source::Query(query) => query.name(),
             Source::Files(files) => match &files.selected[..] {
                 [only] => only.path.name().to_owned(),
+                [] => format!("0 files in {}", files.store.describe(&files.dataset.location.folder)),
                 all => format!("{} files", all.len()),
             },
         }

@@ -133,6 +133,8 @@ impl Paging {
         self.repeats = (digest, if self.repeats.0 == digest { self.repeats.1 + 1 } else { 0 });
         let is_endless = self.most.is_none() && self.ranges.iter().all(|range| range.end.is_none());
         match self.sent.contains(&next.digest()) {
+            // It would only be read again, until the most is reached.
+            true if self.most.is_some() => Ok(None),
             true => Err(last
                 .failure("RestPaginationLoop", "The next page is one that has been read. The pages would never end.")),
             false if is_endless && self.repeats.1 >= MOST_REPEATS => Err(last.failure(

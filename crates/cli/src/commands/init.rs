@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use pipeshed_activities::{FileLocation, table_name};
-use pipeshed_connect::Place;
 use pipeshed_connect::database::script_files;
 use pipeshed_connect::database::{TableName, draft_table, quote_name};
+use pipeshed_connect::{Family, Place};
 use pipeshed_expr::{Value, object};
-use pipeshed_factory::Settings;
+use pipeshed_factory::{Kind, Settings, Task};
 
 use crate::arguments::Common;
 use crate::exit::{Outcome, Stop};
@@ -32,6 +33,8 @@ struct Plan {
     inputs: BTreeSet<String>,
     /// Files that a pipeline writes are no inputs.
     outputs: BTreeSet<String>,
+    /// By folder, all in one text and in lower case.
+    scripts: BTreeMap<PathBuf, Rc<str>>,
 }
 
 /// Nothing that exists is changed.
@@ -40,6 +43,11 @@ pub fn init(common: &Common) -> Outcome {
     let mut plan = Plan::default();
     for used in project.factory.pipelines.iter().flat_map(|pipeline| preview::dataset_uses(&project, pipeline)) {
         plan.add(&project, &used)?;
+    }
+    for activity in project.factory.pipelines.iter().flat_map(|pipeline| &pipeline.activities) {
+        if let Kind::Task(task @ Task { replacement: None, .. }) = &activity.kind {
+            plan.add_calls(&project, task)?;
+        }
     }
     let mut created = Vec::new();
     for folder in plan.folders.iter().filter(|folder| !folder.exists()) {
@@ -85,7 +93,11 @@ pub fn init(common: &Common) -> Outcome {
 impl Plan {
     fn add(&mut self, project: &Project, used: &DatasetUse) -> Result<(), Stop> {
         let (environment, service) = (&project.connections.environment, &used.service);
-        if project.factory.linked_services.get(service).is_none() && !environment.lists(service) {
+        // A new environment declares it.
+        if project.factory.linked_services.get(service).is_none()
+            && !environment.lists(service)
+            && environment.path.exists()
+        {
             self.inputs.insert(format!("the linked service '{service}', in {}", environment.path.display()));
         }
         match &used.place {
@@ -105,12 +117,55 @@ impl Plan {
                 if let Some(folder) = recipe.as_ref().and_then(|recipe| project.connections.state.script_folder(recipe))
                 {
                     self.folders.insert(folder.clone());
-                    // Drafts beside the user's own scripts would clash with them.
-                    if script_files(&folder)?.is_empty() {
-                        self.add_table(project, folder, used);
+                    let scripts = self.scripts_in(&folder)?;
+                    match table_name(&used.dataset) {
+                        _ if scripts.is_empty() => self.add_table(project, folder, used, true),
+                        // Drafts beside the user's own scripts might clash with them.
+                        Ok(table) if !table.name.contains('@') && !scripts.contains(&table.name.to_lowercase()) => {
+                            self.add_table(project, folder, used, false)
+                        }
+                        _ => {}
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn scripts_in(&mut self, folder: &Path) -> Result<Rc<str>, Stop> {
+        if !self.scripts.contains_key(folder) {
+            let texts =
+                script_files(folder)?.into_iter().map(|file| pipeshed_factory::read_text(&file).unwrap_or_default());
+            self.scripts
+                .insert(folder.to_owned(), texts.map(|text| text.to_lowercase() + "\n").collect::<String>().into());
+        }
+        Ok(self.scripts[folder].clone())
+    }
+
+    /// What activities name beside their datasets: procedures and URLs.
+    fn add_calls(&mut self, project: &Project, task: &Task) -> Result<(), Stop> {
+        let (connections, all) = (&project.connections, Settings::new(task.settings.outline()));
+        let (settings, is_known) = (all.section("typeProperties"), |text: &String| !text.contains('@'));
+        let host = settings.text("url").filter(is_known).and_then(|url| url::Url::parse(&url).ok());
+        if let Some(url) = host
+            .filter(|url| !connections.environment.has_endpoint(url) && url.host_str() != Some("management.azure.com"))
+        {
+            let (origin, file) = (url.origin().ascii_serialization(), connections.environment.path.display());
+            self.inputs.insert(format!("what {origin} is, under [endpoints] in {file}"));
+        }
+        let service = all.section("linkedServiceName").text("referenceName");
+        let place = service
+            .and_then(|name| project.linked_service(&name, &object! {}).ok())
+            .map(|found| connections.place(&found, Family::Sql));
+        if let Some(procedure) = settings.text("storedProcedureName").filter(is_known)
+            && let Some(Ok(Place::Database { recipe: Some(recipe), .. })) = place
+            && let Some(folder) = connections.state.script_folder(&recipe)
+        {
+            let name = procedure.rsplit('.').next().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
+            if !self.scripts_in(&folder)?.contains(&name) {
+                self.inputs.insert(format!("{}/*.sql: the procedure {procedure}", folder.display()));
+            }
+            self.folders.insert(folder);
         }
         Ok(())
     }
@@ -144,7 +199,7 @@ impl Plan {
         }
     }
 
-    fn add_table(&mut self, project: &Project, folder: PathBuf, used: &DatasetUse) {
+    fn add_table(&mut self, project: &Project, folder: PathBuf, used: &DatasetUse, may_draft: bool) {
         let settings = Settings::new(used.settings.clone());
         if used.is_sink && settings.section("sink").is("tableOption", "autoCreate") {
             return;
@@ -155,7 +210,7 @@ impl Plan {
             project.factory.datasets.get(used.dataset.name()).and_then(|dataset| dataset.definition.property("schema"));
         let columns = Settings::new(object! { "columns" => schema }).sections("columns");
         let input = match (name, query) {
-            (Some(name), _) if !columns.is_empty() => {
+            (Some(name), _) if may_draft && !columns.is_empty() => {
                 let file = format!("{name}.sql")
                     .to_lowercase()
                     .replace(|each: char| !each.is_alphanumeric() && !"._- ".contains(each), "_");
@@ -179,6 +234,13 @@ fn environment_text(project: &Project) -> String {
         None => format!("{:?} = \"local\"  # The factory does not define it.\n", Value::from(name)),
     };
     let services = BTreeMap::from_iter(services.map(|name| (name.to_lowercase(), line(name))));
+    let gaps = project.factory.pipelines.iter().flat_map(|pipeline| project.gaps(pipeline));
+    let (by_type, by_name): (Vec<_>, Vec<_>) =
+        gaps.partition(|gap| gap.what == format!("{} activity", gap.activity.type_name));
+    let skip = |key: String| format!("# {:?} = \"skip\"\n", Value::from(key));
+    let names =
+        BTreeSet::from_iter(by_name.iter().map(|gap| skip(format!("{}/{}", gap.pipeline.name(), gap.activity.name))));
+    let types = BTreeSet::from_iter(by_type.iter().map(|gap| skip(gap.activity.type_name.to_string())));
     format!(
         "# What this factory's linked services are on this machine. Relative paths start at the factory's folder.\n\
          default = \"local\"\n\
@@ -187,8 +249,14 @@ fn environment_text(project: &Project) -> String {
          [linked-services]\n{}\n\
          # For what Pipeshed lacks: \"skip\", {{ output = {{ ... }} }} or {{ command = [\"program\", \"argument\"] }}.\n\
          [activities]\n\
-         # \"Pipeline/Activity\" = \"skip\"\n\n\
+         # \"Pipeline/Activity\" = \"skip\"\n{}\n\
+         # The same, for every activity of a type.\n\
+         [activity-types]\n{}\n\
+         # What a URL is: \"live\", another URL, \"file:FOLDER\" or a fixed reply.\n\
+         [endpoints]\n\n\
          [global-parameters]\n",
-        String::from_iter(services.into_values())
+        String::from_iter(services.into_values()),
+        String::from_iter(names),
+        String::from_iter(types),
     )
 }

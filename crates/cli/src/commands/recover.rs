@@ -56,6 +56,7 @@ pub fn cancel(common: &Common, id: &str) -> Outcome {
     if common.temporal.is_some() {
         let connections = Connections::new(common.environment()?, common.state_folder());
         common.cluster(&connections)?.iter().try_for_each(|cluster| cluster.nudge(&history, run_id))?;
+        render::log("Waiting for a worker to end it. The cancellation stands if you stop waiting.\n");
     }
     while history.record(run_id)?.run_end.is_none() {
         if !history.interrupted()?.contains(&root) {

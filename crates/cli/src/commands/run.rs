@@ -29,6 +29,11 @@ pub fn execute(common: &Common, options: &Run) -> Result<(Uuid, bool), Stop> {
     let pipeline = project.find_pipeline(&options.pipeline).map_err(Stop::Refused)?;
     let arguments = pipeshed_project::arguments(&given(&options.parameters), &pipeline.parameters, pipeline.name())
         .map_err(Stop::Refused)?;
+    for unset in
+        pipeline.parameters.iter().filter(|each| each.default.is_none() && arguments.peek(&each.name).is_none())
+    {
+        render::log(&format!("The parameter '{0}' has no default, so it is null. -p {0}=VALUE sets it.\n", unset.name));
+    }
     let request = Request::new(Uuid::new_v4(), pipeline.definition.name.clone(), arguments);
     Ok((request.run_id, start(common, &project, request, options.fresh, options.manner)?))
 }
@@ -93,6 +98,9 @@ pub fn drive<F: Future<Output = pipeshed_runtime::Result<()>>>(
 
 /// Prints the run, and says whether it went well.
 pub fn conclude(common: &Common, project: &Project, history: &History, run_id: Uuid, manner: Manner) -> Outcome {
+    // A connection that was idle throughout the run may have been dropped.
+    let reopened = common.temporal.as_ref().map(|_| common.history()).transpose()?;
+    let history = reopened.as_ref().unwrap_or(history);
     let (findings, status) = (super::runs::print_run(common, history, run_id)?, history.record(run_id)?.status);
     if manner.strict && findings > 0 {
         render::log(&format!(

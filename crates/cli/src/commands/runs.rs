@@ -1,5 +1,6 @@
 //! `runs list`, `runs show` and `runs prune`.
 
+use pipeshed_api::without_credentials;
 use pipeshed_expr::{Value, object, same_name, suggest};
 use pipeshed_flow::Finding;
 use pipeshed_runtime::{History, RunDetails, RunRecord};
@@ -45,7 +46,7 @@ pub fn list(common: &Common, limit: Option<u32>) -> Outcome {
         ]
     };
     match &records[..] {
-        _ if common.json => render::print_json(&records)?,
+        _ if common.json => render::print_json(&Vec::from_iter(records.iter().cloned().map(pipeshed_api::shown)))?,
         [] if common.temporal.is_some() => render::print("No runs are recorded in the shared history.\n")?,
         [] => render::print(&format!("No runs are recorded in {}.\n", common.state_folder().path.display()))?,
         _ => render::print(&table::render(
@@ -92,7 +93,7 @@ pub fn find(common: &Common, id: &str) -> Result<(History, Uuid), Stop> {
 pub fn show(common: &Common, id: &str, activity: Option<&str>) -> Outcome {
     let (history, run_id) = find(common, id)?;
     match activity {
-        Some(name) => print_activity(common, &history.details(run_id)?, name)?,
+        Some(name) => print_activity(common, &without_credentials(history.details(run_id)?), name)?,
         None => drop(print_run(common, &history, run_id)?),
     }
     Ok(true)
@@ -116,7 +117,12 @@ pub fn print_run(common: &Common, history: &History, run_id: Uuid) -> Result<usi
         next += 1;
     }
     family[0].findings.extend(inherited.into_iter().map(|(code, message)| Finding { code, message }));
-    if common.json { render::print_json(&family[0]) } else { render::print(&render::run::render(&family)) }?;
+    if common.json {
+        family = vec![without_credentials(family.swap_remove(0))];
+        render::print_json(&family[0])
+    } else {
+        render::print(&render::run::render(&family))
+    }?;
     let findings = family[0].findings.len();
     // The process is about to end, and freeing a long run's records one by one takes a while.
     std::mem::forget(family);

@@ -137,8 +137,11 @@ impl Observer for Progress {
                     .as_ref()
                     .and_then(|summary| summary.as_str())
                     .map(|text| format!(" ({})", one_line(text, 80)));
-                let retry =
-                    retry_at.map(|retry| format!("; it is tried again in {}", duration(retry.duration_since(*at))));
+                let message =
+                    outcome.error.as_ref().map(|error| &error.message).filter(|message| !message.has_secret());
+                let why = message.map(|message| format!(". {}", one_line(&message.to_text(), 200))).unwrap_or_default();
+                let retry = retry_at
+                    .map(|retry| format!("; it is tried again in {}{why}", duration(retry.duration_since(*at))));
                 let (status, colour, took) =
                     (outcome.status, style::of_status(outcome.status), duration(at.duration_since(start)));
                 self.say(&format!(

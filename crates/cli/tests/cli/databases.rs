@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::scratch::*;
 
 /// `server` is POSTGRES or MYSQL. `Db` is then a new database there, and of type `kind` in the factory.
-fn on_server(server: &str, kind: &str) -> Scratch {
+pub fn on_server(server: &str, kind: &str) -> Scratch {
     let (scratch, name) = (Scratch::new(), format!("t{:08x}", fastrand::u32(..)));
     scratch.resource("linkedService", "Db", json!({"type": kind, "typeProperties": {"server": "db.invalid"}}));
     let url = format!(

@@ -8,7 +8,13 @@ use serde_json::{Value, json};
 
 use crate::scratch::*;
 
-fn on(scratch: &Scratch, service: &str, kind: &str, folder: &str, settings: Value) -> Side {
+pub const STORES: &str = r#"
+    Blob = { use = "live", serviceEndpoint = "${@BLOB_ENDPOINT}", accountKey = "${@BLOB_KEY}" }
+    S3 = { use = "live", type = "AmazonS3", serviceUrl = "${@S3_ENDPOINT}", accessKeyId = "${@S3_KEY_ID}", secretAccessKey = "${@S3_SECRET}" }
+    Far = { use = "live", type = "Sftp", host = "127.0.0.1", port = "${@SFTP_PORT}", userName = "${@SFTP_USER}", password = "${@SFTP_PASSWORD}", hostKeyFingerprint = "${@SFTP_FINGERPRINT}" }
+"#;
+
+pub fn on(scratch: &Scratch, service: &str, kind: &str, folder: &str, settings: Value) -> Side {
     let mut properties = json!({"location": {"folderPath": folder}});
     if kind == "DelimitedText" {
         properties["firstRowAsHeader"] = true.into();
@@ -54,12 +60,7 @@ fn files_pass_through_every_kind_of_server() {
     let factorys_own =
         json!({"connectionString": "AccountName=pond;EndpointSuffix=invalid", "encryptedCredential": "x"});
     scratch.resource("linkedService", "Blob", json!({"type": "AzureBlobStorage", "typeProperties": factorys_own}));
-    let services = r#"
-        Blob = { use = "live", serviceEndpoint = "${@BLOB_ENDPOINT}", accountKey = "${@BLOB_KEY}" }
-        S3 = { use = "live", type = "AmazonS3", serviceUrl = "${@S3_ENDPOINT}", accessKeyId = "${@S3_KEY_ID}", secretAccessKey = "${@S3_SECRET}" }
-        Far = { use = "live", type = "Sftp", host = "127.0.0.1", port = "${@SFTP_PORT}", userName = "${@SFTP_USER}", password = "${@SFTP_PASSWORD}", hostKeyFingerprint = "${@SFTP_FINGERPRINT}" }
-    "#;
-    scratch.write("environments/local.toml", IN_PLACE.to_owned() + &services.replace('@', "PIPESHED_TEST_"));
+    scratch.write("environments/local.toml", IN_PLACE.to_owned() + &STORES.replace('@', "PIPESHED_TEST_"));
     let (bucket, plain) = (given("S3_BUCKET") + "/passing", || json!({}));
     let moved = || json!({"storeSettings": {"deleteFilesAfterCompletion": true}});
     let marked = json!({"storeSettings": {"metadata": [{"name": "seen", "value": "$$LASTMODIFIED"}]}});

@@ -163,7 +163,7 @@ fn a_template_value_that_is_not_known_is_never_guessed() {
         scratch.write("t.parameters.json", file);
         scratch.refuse(&["run", "P"], &["'stage' has no value"]);
     }
-    scratch.refuse(&["run", "Either"], &["'on' has no value", "1 problem"]);
+    scratch.refuse(&["run", "Either"], &["'on' has no value", "t.parameters.json", "2 problems"]);
     scratch.write("environments/local.toml", "[arm-parameters]\non = \"false\"");
     assert_eq!(scratch.json(&["run", "Either"], 0)["variables"]["v"], "off");
 }

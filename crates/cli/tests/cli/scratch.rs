@@ -212,7 +212,7 @@ pub fn eventually<T>(mut ask: impl FnMut() -> Option<T>) -> T {
     loop {
         match ask() {
             Some(answer) => return answer,
-            None => assert!(start.elapsed() < Duration::from_secs(60), "it did not happen within a minute"),
+            None => assert!(start.elapsed() < Duration::from_secs(180), "it did not happen within three minutes"),
         }
         std::thread::sleep(Duration::from_millis(10));
     }

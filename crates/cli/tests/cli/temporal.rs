@@ -49,6 +49,11 @@ fn latest(scratch: &Scratch) -> Value {
     scratch.json(&["runs", "show", &id], 0)
 }
 
+/// A POST's settings, for a machine that is busy with other tests.
+fn patient() -> Value {
+    json!({"body": "{}", "httpRequestTimeout": "00:10:00"})
+}
+
 /// It answers `/slow` once the result is dropped, and anything else at once.
 fn server_that_holds() -> (Mock, tokio_util::sync::DropGuard) {
     let release = tokio_util::sync::CancellationToken::new();
@@ -127,7 +132,7 @@ fn a_worker_that_is_killed_or_frozen_in_a_fan_out_of_copies_loses_and_doubles_no
 fn a_post_is_repeated_only_by_its_retry_policy_whether_its_worker_dies_or_drains() {
     for (how, retries, status, requests) in [("-KILL", 0, 1, 1), ("-TERM", 1, 0, 2)] {
         let (scratch, (server, release)) = (factory(), server_that_holds());
-        let post = with_settings(web("Tell", "POST", &format!("{}/slow", server.url)), json!({"body": "{}"}));
+        let post = with_settings(web("Tell", "POST", &format!("{}/slow", server.url)), patient());
         scratch.pipeline([with(post, "policy", json!({"retry": retries}))]);
         let (mut first, run) = (scratch.worker(&["--drain-seconds", "0"]), start(&scratch, &["--fast"]));
         eventually(|| server.asked().pop());
@@ -213,7 +218,7 @@ fn long_loops_and_large_values_stay_within_temporal_s_limits_and_no_secret_gets_
         "IfCondition",
         json!({"expression": "@equals(mod(item().n, 100), 0)", "ifTrueActivities": [tell]}),
     );
-    let slow = with_settings(web("Slow", "POST", &format!("{}/slow", server.url)), json!({"body": "{}"}));
+    let slow = with_settings(web("Slow", "POST", &format!("{}/slow", server.url)), patient());
     let activities =
         [slow, rows, after("Rows", "Succeeded", for_each(json!("@activity('Rows').output.value"), [sometimes]))];
     scratch.resource(
@@ -367,4 +372,68 @@ fn temporal_is_reached_over_tls_in_a_namespace_and_with_an_api_key() {
     scratch.cluster.as_mut().unwrap().address = address;
     scratch.refuse(&["run", "P"], &["Unknown key"]);
     assert_eq!(shown.get().unwrap(), "Bearer opensesame");
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_worker_whose_environment_says_otherwise_touches_nothing() {
+    let scratch = factory();
+    let _stale = scratch.worker(&[]);
+    scratch.pipeline([copy("Out", scratch.query("SELECT 1 AS n"), scratch.csv("out.csv"))]);
+    scratch.write("environments/local.toml", IN_PLACE.replace("file:lake", "file:other"));
+    scratch.fail(&["differs", "restart workers"]);
+    assert!(scratch.files("lake").is_empty());
+    scratch.configure("Unused = 'file:elsewhere'");
+    scratch.run();
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_deadlock_among_siblings_ends() {
+    let scratch = on_temporal(Kept::InPostgres, Scratch::new);
+    let twice = |pipeline| for_each(json!([1, 2]), [call("Call", pipeline, true, json!({}))]);
+    scratch.pipeline([twice("Limited")]);
+    let inner = [wait("Both start", 2), after("Both start", "Succeeded", call("Again", "Limited", true, json!({})))];
+    scratch.resource("pipeline", "Limited", json!({"activities": inner, "concurrency": 2}));
+    scratch.fail(&["'concurrency' of 'Limited' is used up"]);
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_task_starts_beside_a_busy_loop_and_skipped_waits_keep_their_order() {
+    let (scratch, server) = (on_temporal(Kept::InPostgres, Scratch::new), Mock::new(|_, _| answer(200, &[], "{}")));
+    let get = |name: &str| web(name, "GET", &format!("{}/{name}", server.url));
+    let spin = json!({"expression": "@equals(variables('v'), 'done')", "activities": [wait("Spin", 0)]});
+    let brief = with(get("brief"), "policy", json!({"timeout": "0.00:00:06"}));
+    scratch.pipeline([brief, after("brief", "Completed", set("Done", "done")), activity("Until", "Until", spin)]);
+    assert_eq!(record(&scratch.run(), "brief")["status"], "Succeeded");
+
+    scratch.resource(
+        "pipeline",
+        "Child",
+        json!({"activities": [wait("W", 3600), after("W", "Succeeded", get("late"))]}),
+    );
+    scratch.pipeline([call("C", "Child", true, json!({})), wait("W", 60), after("W", "Succeeded", get("early"))]);
+    scratch.json(&["run", "P", "--fast"], 0);
+    assert_eq!(server.lines()[1..], ["GET /early", "GET /late"]);
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_history_that_stalls_or_drops_its_connections_interrupts_nothing() {
+    let (scratch, (server, release)) = (on_temporal(Kept::InPostgres, Scratch::new), server_that_holds());
+    let post = with_settings(web("Tell", "POST", &format!("{}/slow", server.url)), patient());
+    let get = web("Get", "GET", &format!("{}/quick", server.url));
+    scratch.pipeline([post, for_each("@range(0, 400)".into(), [get])]);
+    let run = start(&scratch, &[]);
+    // By then it has continued as new, and a second of Temporal's activities watches the POST.
+    eventually(|| (server.asked().len() == 401).then_some(()));
+    in_history(&scratch, "BEGIN; LOCK TABLE tasks; SELECT pg_sleep(12); COMMIT");
+    in_history(
+        &scratch,
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()",
+    );
+    drop(release);
+    outcome(&scratch, run, 0);
+    assert_eq!(server.asked().len(), 401);
 }

@@ -1,10 +1,11 @@
 //! Reads a large PostgreSQL table over several connections, a stretch of its pages at a time. All see one snapshot,
 //! and the rows come in the order that one connection would give.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 
 use parking_lot::Mutex;
 use pipeshed_formats::{Origin, Table};
+use tokio::sync::Semaphore;
 
 use super::streaming::{Message, crashed, into_table, join_snapshot, send_rows, share_snapshot};
 use super::{Command, Database, Dialect, Session, TableName};
@@ -14,12 +15,23 @@ use crate::{Control, Error, Result};
 const PAGES_AT_ONCE: u64 = if cfg!(test) { 2 } else { 256 };
 const FEWEST_STRETCHES: u64 = 16;
 const BATCHES_AHEAD: usize = 8;
+/// A quarter of the connections that the server, the database and the role have left.
+const SPARE_CONNECTIONS: &str = "SELECT greatest(0, least(
+        current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int - count(datname),
+        (SELECT nullif(datconnlimit, -1) FROM pg_database WHERE datname = current_database()) - count(*) FILTER (WHERE datname = current_database()),
+        (SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user) - count(*) FILTER (WHERE usename = session_user)
+    )) / 4 FROM pg_stat_activity";
+
+/// For all Copies of the process together. Many at once keep the cores busy without help.
+static HELPERS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(0, usize::from).max(3)));
 
 pub struct Pages {
     database: Arc<dyn Database>,
     /// As SQL.
     table: String,
     stretches: u64,
+    spare_connections: usize,
 }
 
 /// The next stretch that nobody has taken, and the queue in which each one's messages wait for their turn.
@@ -31,15 +43,22 @@ impl Pages {
         let table = (database.dialect() == Dialect::Postgres).then(|| Dialect::Postgres.table(table))?;
         let name = String::from_iter(table.bytes().map(|byte| format!("{byte:02x}")));
         let query = format!(
-            "SELECT pg_relation_size(c.oid) / current_setting('block_size')::int FROM pg_class c JOIN pg_am a ON a.oid = relam
+            "SELECT pg_relation_size(c.oid) / current_setting('block_size')::int, ({SPARE_CONNECTIONS})
+             FROM pg_class c JOIN pg_am a ON a.oid = relam
              WHERE c.oid = to_regclass(convert_from(decode('{name}', 'hex'), 'UTF8')) AND relkind = 'r' AND amname = 'heap'
              AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT') AND current_setting('enable_tidscan')::bool
              AND current_setting('server_version_num')::int >= 140000"
         );
         // A server that only speaks PostgreSQL's protocol may not know all of that.
         let found = database.connect(control).and_then(|mut session| session.query(query)).ok()?;
-        let stretches = found.concat().first()?.to_text().parse::<u64>().ok()? / PAGES_AT_ONCE;
-        (stretches >= FEWEST_STRETCHES).then(|| Pages { database: database.clone(), table, stretches })
+        let number = |index: usize| found.first()?.get(index)?.to_text().parse::<u64>().ok();
+        let (stretches, spare_connections) = (number(0)? / PAGES_AT_ONCE, number(1)? as usize);
+        (stretches >= FEWEST_STRETCHES && spare_connections > 0).then(|| Pages {
+            database: database.clone(),
+            table,
+            stretches,
+            spare_connections,
+        })
     }
 
     pub fn stream(self, at_once: usize, name: Arc<str>, control: &Control) -> Result<Table<'static>> {
@@ -87,7 +106,8 @@ impl Pages {
             session.run_own(format!("{lock} NOWAIT")).map(|()| self.read(&mut *session, turns))
         };
         std::thread::scope(|scope| {
-            (1..at_once).for_each(|_| drop(scope.spawn(help)));
+            let permits = (1..at_once).take(self.spare_connections).map_while(|_| HELPERS.try_acquire().ok());
+            permits.for_each(|permit| drop(scope.spawn(move || (help(), drop(permit)))));
             self.read(&mut *keeper, turns);
         });
         Ok(())

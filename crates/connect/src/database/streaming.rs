@@ -9,7 +9,9 @@ use pipeshed_formats::{Batch, Column, Stream, Table, Work};
 use super::{Command, Database, Dialect, ResultSink, Session};
 use crate::{Control, Error, Result};
 
-const ON_ONE_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ";
+/// Such a session is idle while a slow sink catches up.
+const ON_ONE_SNAPSHOT: &str =
+    "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL idle_in_transaction_session_timeout = 0";
 
 /// Hands the first result set to a function: once without a batch, then batch by batch.
 pub struct FirstResult<F> {

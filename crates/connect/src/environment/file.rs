@@ -7,8 +7,9 @@ use pipeshed_formats::Conversion;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
+use super::syntax::{line_of, parse_toml};
 use super::variables::{expand, expand_text};
-use super::{CallbackSettings, Environment, Replacement, Target, database_url, endpoint, invalid};
+use super::{CallbackSettings, Environment, Fingerprint, Replacement, Target, database_url, endpoint, invalid};
 use crate::identity::AzureIdentity;
 
 type Section = indexmap::IndexMap<String, Spanned<Value>>;
@@ -22,12 +23,12 @@ struct File {
     azure_identity: Option<AzureIdentity>,
     linked_services: Section,
     activities: Section,
+    activity_types: Section,
     global_parameters: Table,
     arm_parameters: Table,
     endpoints: Section,
     secrets: Table,
     callbacks: CallbackSettings,
-
     triggers: Table,
     history_days: Option<u32>,
 }
@@ -40,25 +41,21 @@ enum Reach {
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Environment, String> {
-    let line = |offset: usize| text[..text.floor_char_boundary(offset)].matches('\n').count() + 1;
-    // The line itself is not shown: it may hold a password.
-    let file: File = toml::from_str(text).map_err(|error| match error.span() {
-        Some(span) => format!("line {}: {}", line(span.start), error.message()),
-        None => error.message().to_owned(),
-    })?;
+    let file: File = parse_toml(text)?;
     if file.default.is_none() && path.file_stem().is_none_or(|name| name != "local") {
         return Err(
             "say what the linked services that are not listed are: default = \"local\" or default = \"live\".".into()
         );
     }
     let place = |key: &str, value: &Spanned<Value>, problem: String| {
-        format!("line {}: '{key}': {problem}", line(value.span().start))
+        format!("line {}: '{key}': {problem}", line_of(text, value.span().start))
     };
     let unset = |key: &str, value: &Spanned<Value>, problem| {
         invalid(format!("{}: {}", path.display(), place(key, value, problem)))
     };
     let mut environment = Environment {
         path: path.to_owned(),
+        fingerprint: Fingerprint::of(&parse_toml(text)?),
         history_days: file.history_days,
         triggers: expand(&Value::Table(file.triggers))?
             .try_into()
@@ -87,21 +84,27 @@ pub fn parse(text: &str, path: &Path) -> Result<Environment, String> {
     }
     for (key, value) in &file.endpoints {
         let prefix = endpoint::web_url(key)
-            .ok_or_else(|| place(key, value, "an endpoint starts with https:// or http://.".into()))?;
+            .ok_or_else(|| place(key, value, "an endpoint starts with https:// or http://, and a host.".into()))?;
         let entry = match expand(value.get_ref()) {
             Ok(expanded) => Ok(endpoint::parse(&expanded).map_err(|problem| place(key, value, problem))?),
             Err(problem) => Err(unset(key, value, problem)),
         };
         environment.endpoints.push((prefix, entry));
     }
-    for (key, value) in &file.activities {
-        let entry = match expand(value.get_ref()) {
-            _ if !key.contains('/') => return Err(place(key, value, "write it as \"Pipeline/Activity\".".into())),
-            Ok(expanded) => Ok(replacement(&expanded).map_err(|problem| place(key, value, problem))?),
-            Err(problem) => Err(unset(key, value, problem)),
-        };
-        environment.activities.push((key.clone(), entry));
+    if let Some((key, value)) = file.activities.iter().find(|(key, _)| !key.contains('/')) {
+        return Err(place(key, value, "write it as \"Pipeline/Activity\". A type goes under [activity-types].".into()));
     }
+    let replacements = |section: &Section| {
+        let entry = |(key, value): (&String, &Spanned<Value>)| match expand(value.get_ref()) {
+            Ok(expanded) => {
+                Ok((key.clone(), Ok(replacement(&expanded).map_err(|problem| place(key, value, problem))?)))
+            }
+            Err(problem) => Ok((key.clone(), Err(unset(key, value, problem)))),
+        };
+        section.iter().map(entry).collect::<Result<_, String>>()
+    };
+    (environment.activities, environment.activity_types) =
+        (replacements(&file.activities)?, replacements(&file.activity_types)?);
     Ok(environment)
 }
 
@@ -113,6 +116,7 @@ fn target(value: &Value) -> Result<Target, String> {
         entries.map(|(key, value)| (key.as_str().into(), to_json(value))).collect()
     };
     let target = match text.split_once(':').unwrap_or((text, "")) {
+        _ if text.contains(char::is_control) => return Err("put text that has backslashes in single quotes.".into()),
         ("local", "") => {
             Target::Local { scripts: value.get("scripts").map(|list| strings(list, "scripts")).transpose()? }
         }
@@ -124,6 +128,9 @@ fn target(value: &Value) -> Result<Target, String> {
     };
     let is_known = |key: &str| key == "use" || (key == "scripts" && text == "local");
     match value.as_table().into_iter().flat_map(Table::keys).find(|key| !is_known(key)) {
+        Some(key) if key == "url" => {
+            Err("a 'url' needs use = \"live\". To have it answered here, also list it under [endpoints].".into())
+        }
         Some(key) => Err(format!("'{key}' means nothing with use = \"{text}\".")),
         None => Ok(target),
     }

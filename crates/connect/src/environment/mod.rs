@@ -3,7 +3,9 @@
 pub(crate) mod database_url;
 pub mod endpoint;
 mod file;
+mod fingerprint;
 mod sandbox;
+mod syntax;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +15,9 @@ use pipeshed_expr::{Culture, Map, Value, same_name};
 use pipeshed_factory::{LoadOptions, Replaced, Resolved};
 
 pub use self::file::to_json;
+pub use self::fingerprint::Fingerprint;
 pub use self::sandbox::{Mock, Mocks, Sandbox};
+pub use self::syntax::parse_toml;
 use crate::identity::AzureIdentity;
 use crate::{Error, Result};
 
@@ -22,6 +26,7 @@ use crate::{Error, Result};
 pub struct Environment {
     /// Where the file is, or would be.
     pub path: PathBuf,
+    pub fingerprint: Fingerprint,
     pub culture: Option<Culture>,
     /// How long finished runs are kept.
     pub history_days: Option<u32>,
@@ -40,6 +45,7 @@ pub struct Environment {
     /// An entry that names an unset variable is an error only for those who use it.
     linked_services: Vec<(String, Result<Target>)>,
     activities: Vec<(String, Result<Replacement>)>,
+    activity_types: Vec<(String, Result<Replacement>)>,
     global_parameters: Map,
     arm_parameters: Map,
 }
@@ -108,6 +114,13 @@ impl Environment {
         let folder = factory_folder.join("environments");
         let is_file = choice.ends_with(".toml") || choice.contains(['/', '\\']);
         let path = if is_file { PathBuf::from(choice) } else { folder.join(format!("{choice}.toml")) };
+        if let Some(other) = (!is_file && !path.exists()).then(|| misnamed(factory_folder, choice)).flatten() {
+            return Err(invalid(format!(
+                "{} is not read under that name. Rename it to {}.",
+                other.display(),
+                path.display()
+            )));
+        }
         match pipeshed_factory::read_text(&path) {
             Ok(text) => file::parse(&text, &path).map_err(|message| invalid(format!("{}: {message}", path.display()))),
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
@@ -135,21 +148,22 @@ impl Environment {
     }
 
     pub fn load_options(&self) -> LoadOptions {
-        let replaced = |(key, replacement): &(String, Result<Replacement>)| {
-            let how = if matches!(replacement, Ok(Replacement::Command(_) | Replacement::Mock(_))) {
-                Replaced::UsingInput
-            } else {
-                Replaced::IgnoringInput
-            };
-            key.split_once('/').map(|(pipeline, activity)| (pipeline.to_owned(), activity.to_owned(), how))
+        let how = |replacement: &Result<Replacement>| match replacement {
+            Ok(Replacement::Command(_) | Replacement::Mock(_)) => Replaced::UsingInput,
+            _ => Replaced::IgnoringInput,
+        };
+        let by_name = |(key, replacement): &(String, Result<Replacement>)| {
+            key.split_once('/').map(|(pipeline, activity)| (pipeline.to_owned(), activity.to_owned(), how(replacement)))
         };
         LoadOptions {
+            environment_file: self.path.clone(),
             factory_name: self.factory_name.clone(),
             allows_empty: false,
             arm_parameters: self.arm_parameters.clone(),
             global_parameters: self.global_parameters.clone(),
             supplied_services: self.linked_services.iter().map(|(name, _)| name.clone()).collect(),
-            replaced_activities: self.activities.iter().filter_map(replaced).collect(),
+            replaced_activities: self.activities.iter().filter_map(by_name).collect(),
+            replaced_types: self.activity_types.iter().map(|(name, entry)| (name.clone(), how(entry))).collect(),
         }
     }
 
@@ -161,13 +175,17 @@ impl Environment {
             .unwrap_or_default()
     }
 
-    pub fn replacement(&self, pipeline: &str, activity: &str) -> Option<Result<Replacement>> {
-        find(&self.activities, &format!("{pipeline}/{activity}"))
+    pub fn replacement(&self, pipeline: &str, activity: &str, type_name: &str) -> Option<Result<Replacement>> {
+        find(&self.activities, &format!("{pipeline}/{activity}")).or_else(|| find(&self.activity_types, type_name))
     }
 
     /// Whether the file says what the linked service is.
     pub fn lists(&self, linked_service: &str) -> bool {
         find(&self.linked_services, linked_service).is_some()
+    }
+
+    pub fn has_endpoint(&self, url: &url::Url) -> bool {
+        self.endpoints.iter().any(|(prefix, _)| endpoint::after(prefix, url).is_some())
     }
 
     /// Whether its stand-in is among the working copies.
@@ -203,6 +221,19 @@ impl Environment {
         let default = if self.default_is_live { Target::Live(Map::new()) } else { Target::Local { scripts: None } };
         find(&self.linked_services, linked_service).unwrap_or(Ok(default))
     }
+}
+
+/// A file that was meant as this environment: in other capitals, or with an extension that Windows hides.
+fn misnamed(factory_folder: &Path, choice: &str) -> Option<PathBuf> {
+    let inside = |folder: &Path| std::fs::read_dir(folder.join(".")).into_iter().flatten().flatten();
+    let is_one_of = |entry: &std::fs::DirEntry, start: &str, ends: &[&str]| {
+        ends.iter().any(|end| entry.file_name().eq_ignore_ascii_case(format!("{start}{end}")))
+    };
+    let folders = inside(factory_folder).filter(|entry| is_one_of(entry, "environment", &["s", ""]));
+    let mut files = folders.flat_map(|folder| inside(&folder.path()));
+    files
+        .find(|file| is_one_of(file, choice, &[".toml", ".toml.txt", ".toml.toml"]))
+        .map(|file| file.path().components().collect())
 }
 
 fn find<T: Clone>(entries: &[(String, T)], name: &str) -> Option<T> {

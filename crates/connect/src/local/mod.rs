@@ -140,14 +140,20 @@ fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + use<'_> {
     move |error| Error::from(error).at(path.display())
 }
 
-/// The files below a folder, in order and without hidden ones. A folder that is missing has none.
+/// The files below a folder, in order and without those that systems and editors leave. A folder that is missing has none.
 pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let visible =
-        walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'));
+    let is_clutter = |name: String| {
+        name.starts_with('.')
+            || name.starts_with("~$")
+            || name.ends_with("zone.identifier")
+            || ["desktop.ini", "thumbs.db"].contains(&&*name)
+    };
+    let visible = walk
+        .filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry.file_name().to_string_lossy().to_lowercase()));
     let entries = visible
         .collect::<Result<Vec<_>, _>>()
         .map_err(|error| Error::new("FileOperationFailed", crate::network::with_causes(&error)))?;

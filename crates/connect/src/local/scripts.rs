@@ -47,7 +47,7 @@ impl StateFolder {
             let found = glob::glob(&base.join(pattern).to_string_lossy())
                 .map_err(|error| Error::setting(format!("{pattern}: {error}")))?;
             let found =
-                Vec::from_iter(found.flatten().filter(|path| script_files(path).is_ok_and(|files| !files.is_empty())));
+                Vec::from_iter(found.flatten().filter(|path| !script_files(path).is_ok_and(|files| files.is_empty())));
             if found.is_empty() {
                 return Err(Error::setting(format!("The environment's scripts pattern '{pattern}' matches no file.")));
             }

@@ -79,9 +79,9 @@ impl Buckets {
         let endpoint = endpoint.filter(|url| url.domain() != Some("s3.amazonaws.com"));
         let host = endpoint.as_ref().and_then(Url::domain).unwrap_or_default();
         // As in s3.eu-west-1.amazonaws.com, which other makers copy.
-        let in_host =
-            host.split('.').find(|label| label.contains('-') && label.ends_with(|end: char| end.is_ascii_digit()));
-        let region = service.text("region")?.or(in_host.map(|label| label.trim_start_matches("s3-").to_owned()));
+        let is_region = |label: &&str| label.find('-') == Some(2) && label.ends_with(|end: char| end.is_ascii_digit());
+        let in_host = host.split('.').map(|label| label.trim_start_matches("s3-")).find(is_region);
+        let region = service.text("region")?.or(in_host.map(str::to_owned));
 
         let backoff =
             BackoffConfig { init_backoff: network::FIRST_BACKOFF, max_backoff: network::LONGEST_BACKOFF, base: 2.5 };

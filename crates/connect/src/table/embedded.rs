@@ -65,7 +65,17 @@ impl EmbeddedTables {
         {
             return Ok(());
         }
+        if !text.trim_start().starts_with('[') {
+            return Err(Error::setting("A table's seed is one array of entities: [{...}, {...}]."));
+        }
         let entities: Vec<Entity> = serde_json::from_str(&text).map_err(invalid)?;
+        let mut seen = std::collections::HashSet::new();
+        let mut keyed = entities.iter().filter_map(|entity| entity.get(KEYS[0]).zip(entity.get(KEYS[1])));
+        if let Some((partition, row)) = keyed.find(|(partition, row)| !seen.insert(format!("{partition}{row}"))) {
+            return Err(Error::setting(format!(
+                "Two entities have the PartitionKey {partition} and the RowKey {row}."
+            )));
+        }
         let checked =
             |entity: Entity| match KEYS.iter().all(|key| entity.get(*key).is_some_and(serde_json::Value::is_string)) {
                 true => Ok(entity),

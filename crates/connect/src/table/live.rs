@@ -79,11 +79,13 @@ impl LiveTables {
                 self.http.execute(self.account.sign_for_tables(request.body(body.to_owned()).build()?).await?).await?;
             let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
             let text = String::from_utf8(reply.bytes().await?.into()).map_err(invalid)?;
+            // Deleting a table takes the service 40 seconds or more.
+            let pause = (status == 409 && text.contains("\"TableBeingDeleted\"")).then(|| 75 * network::FIRST_BACKOFF);
             match matches!(status.as_u16(), 408 | 429 | 500 | 502..=504)
                 || text.contains("\nHTTP/1.1 50")
-                || text.contains("\"TableBeingDeleted\"") && status == 409
+                || pause.is_some()
             {
-                true => Err(Fault::Passing(refusal(status, &text), None)),
+                true => Err(Fault::Passing(refusal(status, &text), pause)),
                 false => Ok((status, headers, text)),
             }
         };

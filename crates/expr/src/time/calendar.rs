@@ -1,18 +1,12 @@
 //! The proleptic Gregorian calendar over ticks: 100 ns steps since 0001-01-01.
 
-pub(crate) const SECOND: i64 = 10_000_000;
-pub(crate) const MINUTE: i64 = 60 * SECOND;
-pub(crate) const HOUR: i64 = 60 * MINUTE;
-pub(crate) const DAY: i64 = 24 * HOUR;
+use pipeshed_scalar::time;
+pub(crate) use pipeshed_scalar::time::{DAY, HOUR, MINUTE, SECOND};
+
 /// The last tick of the year 9999.
-pub(crate) const MAX_TICKS: i64 = 3_652_059 * DAY - 1;
+pub(crate) const MAX_TICKS: i64 = time::RANGE.end - 1;
 /// The digits in a fraction of a second.
 pub(crate) const FRACTION_DIGITS: usize = 7;
-
-/// The arithmetic starts years in March, which puts the leap day last. The year 1 begins this far into such a year 0.
-const MARCH_TO_JANUARY: u32 = 306;
-const DAYS_IN_400_YEARS: u32 = 146_097;
-const DAYS_IN_4_YEARS: u32 = 1461;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Date {
@@ -24,43 +18,13 @@ pub(crate) struct Date {
 impl Date {
     /// `ticks` must be in range.
     pub fn of(ticks: i64) -> Date {
-        // Counting quarter days makes every century, and every year in one, the same length.
-        let quarters = 4 * ((ticks / DAY) as u32 + MARCH_TO_JANUARY) + 3;
-        let in_century = (quarters % DAYS_IN_400_YEARS) | 3;
-        let year = 100 * (quarters / DAYS_IN_400_YEARS) + in_century / DAYS_IN_4_YEARS;
-        let day_of_year = in_century % DAYS_IN_4_YEARS / 4;
-        let months = (5 * day_of_year + 2) / 153;
-        Date {
-            year: year + u32::from(months >= 10),
-            month: (months + 2) % 12 + 1,
-            day: day_of_year - days_in(months) + 1,
-        }
+        let date = time::civil_date((ticks / DAY) as i32);
+        Date { year: date.year() as u32, month: date.month() as u32, day: date.day() as u32 }
     }
 
     /// The day's first tick, if there is such a day.
     pub fn ticks(self) -> Option<i64> {
-        let exists = (1..=9999).contains(&self.year)
-            && (1..=12).contains(&self.month)
-            && (1..=month_length(self.year, self.month)).contains(&self.day);
-        exists.then(|| {
-            let year = self.year - u32::from(self.month <= 2);
-            let days = 365 * year + year / 4 - year / 100 + year / 400 + days_in((self.month + 9) % 12) + self.day - 1;
-            i64::from(days - MARCH_TO_JANUARY) * DAY
-        })
-    }
-}
-
-/// The days in so many months from March on. Every five of them have 153.
-fn days_in(months: u32) -> u32 {
-    (153 * months + 2) / 5
-}
-
-fn month_length(year: u32, month: u32) -> u32 {
-    match month {
-        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => 29,
-        2 => 28,
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
+        time::day_number(self.year.into(), self.month.into(), self.day.into()).map(|day| i64::from(day) * DAY)
     }
 }
 
@@ -78,7 +42,7 @@ pub(crate) fn add_months(ticks: i64, months: i64) -> Option<i64> {
     let date = Date::of(ticks);
     let total = u32::try_from(months.checked_add(i64::from(date.year * 12 + date.month - 1))?).ok()?;
     let (year, month) = (total / 12, total % 12 + 1);
-    Some(Date { year, month, day: date.day.min(month_length(year, month)) }.ticks()? + ticks % DAY)
+    Some((date.day.min(28)..=date.day).rev().find_map(|day| Date { year, month, day }.ticks())? + ticks % DAY)
 }
 
 pub(crate) fn time_of_day(hour: u32, minute: u32, second: u32) -> Option<i64> {

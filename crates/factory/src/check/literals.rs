@@ -27,6 +27,18 @@ pub fn check(pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
             found.push(Code::WillFail.at(&activity.span, format!("This will fail: it has no '{part}'.")));
         }
     }
+    for activity in &pipeline.activities {
+        let Kind::Task(task @ Task { replacement: None, .. }) = &activity.kind else { continue };
+        let settings = Settings::new(task.settings.outline()).section("typeProperties");
+        // From text to text, a file may be passed on unread.
+        if settings.section("sink").section("formatSettings").is("quoteAllText", "false")
+            && !settings.section("source").is("type", "DelimitedTextSource")
+        {
+            let problem =
+                Code::WillFail.at(&activity.span, "This will fail, on Azure too: 'quoteAllText' cannot be false.");
+            found.push(problem.help("For text without quotes, make the dataset's 'quoteChar' empty."));
+        }
+    }
     let mut expect = |span: &Span, written: &Dynamic, wanted: &str, fits: &dyn Fn(&Value) -> bool| {
         if let Some(value) = written.literal().filter(|value| !value.is_null() && !fits(value)) {
             let message = format!("This will fail: it needs {wanted}, and its value is of type {}.", value.type_name());

@@ -38,11 +38,15 @@ impl Factory {
         let mut found = Vec::new();
         needs.pipelines.iter().for_each(|pipeline| self.check_pipeline(pipeline, &mut found));
         needs.resources.iter().for_each(|resource| self.check_resource(resource, &mut found));
-        // A broken factory file would otherwise show only as a missing global parameter, halfway through the run.
-        if found.iter().any(|diagnostic| diagnostic.code == Code::UnknownGlobalParameter) {
-            found.extend(self.diagnostics.iter().cloned());
-        }
+        // A broken factory or parameters file would otherwise show only as a missing value, perhaps halfway through the run.
+        let has = |code| found.iter().any(|diagnostic| diagnostic.code == code);
+        let (lacks_global, lacks_value) = (has(Code::UnknownGlobalParameter), has(Code::NeedsValue));
         found.retain(|diagnostic| diagnostic.code.stops_a_run());
+        let explains = |cause: &&Diagnostic| {
+            (lacks_global && (cause.code.stops_a_run() || cause.code == Code::UnclearDefault))
+                || (lacks_value && cause.code.severity() == crate::Severity::Error)
+        };
+        found.extend(self.diagnostics.iter().filter(explains).cloned());
         in_order(found)
     }
 

@@ -45,7 +45,10 @@ pub(super) fn definition(kind: ResourceKind, parsed: Result<Node, Diagnostic>) -
         Err(problem) => {
             // Its name comes first, so that much is usually whole.
             let words = Vec::from_iter(problem.span.file.text.splitn(5, '"'));
-            let name = if let [_, "name", _, name, _] = words[..] { name.to_owned() } else { file_stem(&problem.span) };
+            let name = match words[..] {
+                [_, "name", colon, name, _] if colon.trim() == ":" => name.to_owned(),
+                _ => file_stem(&problem.span),
+            };
             return Definition::unreadable(kind, &name, problem);
         }
     };

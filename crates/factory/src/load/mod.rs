@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use pipeshed_expr::{Map, Value, same_name};
+use pipeshed_expr::{Map, Value, View, same_name, suggest};
 use rayon::prelude::*;
 
 use crate::json::Node;
@@ -25,6 +25,7 @@ const WORTH_THREADS: usize = 64;
 /// What the environment adds to the files.
 #[derive(Default)]
 pub struct LoadOptions {
+    pub environment_file: PathBuf,
     pub factory_name: Option<String>,
     /// A folder with no resources is a factory that has none yet.
     pub allows_empty: bool,
@@ -33,6 +34,7 @@ pub struct LoadOptions {
     pub supplied_services: Vec<String>,
     /// By the names of pipeline and activity.
     pub replaced_activities: Vec<(String, String, Replaced)>,
+    pub replaced_types: Vec<(String, Replaced)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -106,12 +108,27 @@ impl Factory {
     }
 }
 
-fn assemble(name: &str, found: Found, options: &LoadOptions) -> Factory {
+fn assemble(name: &str, mut found: Found, options: &LoadOptions) -> Factory {
     let mut global_parameters = found.global_parameters;
     for (name, value) in &options.global_parameters {
         global_parameters.retain(|declared, _| !same_name(declared, name));
         // A variable of the process can only give text.
         let declared = found.global_types.iter().find(|(declared, _)| same_name(declared, name));
+        let span = || SourceFile::new(options.environment_file.clone(), String::new()).span(0..0);
+        match declared {
+            // 1.10 would become "1.1".
+            Some((_, ParameterType::String)) if matches!(value.view(), View::Float(_)) => {
+                let message = format!("The global parameter '{name}' is text. Put its value in quotes.");
+                found.diagnostics.push(Code::NeedsValue.at(&span(), message));
+                continue;
+            }
+            None if !found.global_types.is_empty() => {
+                let help = suggest(name, found.global_types.iter().map(|(declared, _)| &**declared));
+                let message = format!("[global-parameters] has '{name}', which the factory does not declare.");
+                found.diagnostics.push(Code::UnknownArgument.at(&span(), message).help(help));
+            }
+            _ => {}
+        }
         global_parameters
             .insert(name.clone(), declared.map_or_else(|| value.clone(), |(_, kind)| kind.adopt(value.clone())));
     }
@@ -135,7 +152,7 @@ fn assemble(name: &str, found: Found, options: &LoadOptions) -> Factory {
         name: name.into(),
         is_template: found.is_template,
         global_parameters: Value::from(global_parameters),
-        pipelines: catalog(take(ResourceKind::Pipeline), |each| Pipeline::read(each, &options.replaced_activities)),
+        pipelines: catalog(take(ResourceKind::Pipeline), |each| Pipeline::read(each, options)),
         datasets: catalog(take(ResourceKind::Dataset), Resource::read),
         linked_services: catalog(take(ResourceKind::LinkedService), Resource::read),
         data_flows: catalog(take(ResourceKind::DataFlow), Resource::read),

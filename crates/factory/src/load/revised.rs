@@ -31,12 +31,7 @@ impl Factory {
         let mut revised = self.clone();
         match revised.catalog_mut(kind) {
             Some(catalog) => drop(catalog.0.insert(name.to_lowercase(), Resource::read(definition).into())),
-            None => drop(
-                revised
-                    .pipelines
-                    .0
-                    .insert(name.to_lowercase(), Pipeline::read(definition, &options.replaced_activities).into()),
-            ),
+            None => drop(revised.pipelines.0.insert(name.to_lowercase(), Pipeline::read(definition, options).into())),
         }
         revised
     }

@@ -25,6 +25,7 @@ pub(super) struct PipelineReader<'a> {
     pub reader: Reader,
     /// The names of this pipeline's activities that the environment replaces.
     replaced: Vec<(&'a str, Replaced)>,
+    replaced_types: &'a [(String, Replaced)],
     unread_names: Vec<Arc<str>>,
     activities: Vec<Activity>,
     bodies: Vec<Body>,
@@ -32,11 +33,12 @@ pub(super) struct PipelineReader<'a> {
 }
 
 impl Pipeline {
-    pub(crate) fn read(mut definition: Definition, replaced: &[(String, String, Replaced)]) -> Pipeline {
-        let own = replaced.iter().filter(|(pipeline, ..)| same_name(pipeline, &definition.name));
+    pub(crate) fn read(mut definition: Definition, options: &crate::LoadOptions) -> Pipeline {
+        let own = options.replaced_activities.iter().filter(|(pipeline, ..)| same_name(pipeline, &definition.name));
         let mut this = PipelineReader {
             reader: Reader::default(),
             replaced: own.map(|(_, activity, how)| (activity.as_str(), *how)).collect(),
+            replaced_types: &options.replaced_types,
             unread_names: Vec::new(),
             activities: Vec::new(),
             bodies: Vec::new(),
@@ -124,8 +126,11 @@ impl PipelineReader<'_> {
             self.note_unread(node);
             return id;
         }
-        let kind = match self.replaced.iter().find(|(replaced, _)| same_name(replaced, &name)) {
-            Some(&(_, how)) => {
+        let by_name = self.replaced.iter().find(|(replaced, _)| same_name(replaced, &name)).map(|(_, how)| *how);
+        let by_type =
+            self.replaced_types.iter().find(|(replaced, _)| same_name(replaced, &type_name)).map(|(_, how)| *how);
+        let kind = match by_name.or(by_type) {
+            Some(how) => {
                 self.note_unread(node);
                 self.replaced_task(node, how)
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 
 use zip::result::ZipError;
 
-use super::{Compression, explain};
+use super::{Compression, Tally, explain};
 use crate::{Error, Result, Scratch, Source, SourceReader};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,6 +96,7 @@ fn unzip(source: &Arc<dyn Source>, deliver: &mut Deliver<'_>) -> io::Result<()> 
     if archive.has_duplicate_names() {
         return Err(Error::new("UserErrorFailedToDecompress", "The archive has two entries of one name.").into());
     }
+    let tally = Tally::of_size(source.size());
     for index in 0..archive.len() {
         let entry = archive.by_index_raw(index).map_err(io_error)?;
         let name = entry.name().map_err(io_error)?.into_owned();
@@ -105,7 +106,7 @@ fn unzip(source: &Arc<dyn Source>, deliver: &mut Deliver<'_>) -> io::Result<()> 
             (.., true) => return Err(refused(&name, "has a password, which Pipeshed does not support")),
             _ => drop(entry),
         }
-        deliver(&name, &mut archive.by_index(index).map_err(io_error)?)?;
+        deliver(&name, &mut tally.unpacked(archive.by_index(index).map_err(io_error)?))?;
     }
     Ok(())
 }

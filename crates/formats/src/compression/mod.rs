@@ -1,12 +1,14 @@
 //! Compression of a whole file as one stream, and archives of many files.
 
 mod archive;
+mod bounded;
 mod deflate;
 mod packer;
 
 use std::io::{self, BufReader, Read, Write};
 
 pub use archive::{Archive, Member};
+pub(crate) use bounded::Tally;
 pub use packer::Packer;
 
 use crate::{Error, Result};
@@ -69,13 +71,14 @@ impl Compression {
     /// first would lose rows.
     pub fn unpack(self, input: Box<dyn Read + Send>) -> Box<dyn Read + Send> {
         let Some(codec) = self.codec else { return input };
-        let input = BufReader::with_capacity(128 << 10, input);
+        let tally = Tally::default();
+        let input = BufReader::with_capacity(128 << 10, tally.packed(input));
         let decoder: Box<dyn Read + Send> = match codec {
             Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Codec::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(input)),
         };
-        Box::new(Explained(decoder, codec))
+        Box::new(tally.unpacked(Explained(decoder, codec)))
     }
 
     /// Applies the codec to what `fill` writes.

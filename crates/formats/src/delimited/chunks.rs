@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
+use super::mistakes::BYTE_ORDER_MARK;
 use super::scan::{PADDING, Quotes};
 use super::{Dialect, RowEnd};
 use crate::table::count_lines;
@@ -71,6 +72,10 @@ impl Chunker {
     /// Passes over the lines above the header. Quotes mean nothing there: a title may well have a stray one.
     pub fn skip_preamble(&mut self) -> Result<()> {
         self.fill()?;
+        // Some tools add a second.
+        if self.pending.starts_with(BYTE_ORDER_MARK) {
+            self.discard(BYTE_ORDER_MARK.len());
+        }
         // A file that was saved with other line breaks than its dataset names is still meant line by line.
         let has = |needle: &[u8]| memchr::memmem::find(&self.pending, needle).is_some();
         self.dialect.row_end = match self.dialect.row_end {
@@ -106,6 +111,10 @@ impl Chunker {
 
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>> {
         loop {
+            // The mark with which DOS's `copy` ends a file.
+            if self.is_at_end && matches!(self.pending[..], [0x1a] | [.., b'\n', 0x1a]) {
+                self.pending.pop();
+            }
             let length = self.pending.len();
             self.pending.resize(length + PADDING, 0);
             let end = if self.is_at_end { length } else { last_row_end(&self.pending, &self.dialect) };

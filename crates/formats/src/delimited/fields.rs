@@ -7,11 +7,11 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
 use super::chunks::Chunk;
 use super::grid::Grid;
+use super::mistakes::BAD_DATA;
 use super::scan::{Finder, Quotes};
 use super::{Dialect, RowEnd};
 use crate::{Error, Result};
 
-const BAD_DATA: &str = "DelimitedTextBadDataDetected";
 const LONGEST_INLINE: usize = 12;
 
 /// By a text's length: the bits of its view that hold its bytes, and those that hold its place.
@@ -126,6 +126,9 @@ impl<'a> Fields<'a> {
             return self.quoted(start);
         }
         let end = self.separators.next(start);
+        if self.padded[start] == b' ' && self.dialect.quote == Some(self.padded[start + 1]) {
+            self.check_spaced_quote(start, end)?;
+        }
         Ok(match self.separate(end) {
             Some(ends_row) => Field { view: view(self.padded, start, end - start, 0), is_quoted: false, ends_row },
             None => self.unusual(start, end),
@@ -155,6 +158,18 @@ impl<'a> Fields<'a> {
         Ok(Field { view, is_quoted: true, ends_row })
     }
 
+    /// In `1, "Doe, J"` the quotes are ordinary characters, and the name would be cut in two.
+    #[cold]
+    fn check_spaced_quote(&self, start: usize, end: usize) -> Result<()> {
+        let quote = self.padded[start + 1];
+        let mut later = self.text[end..].iter().take_while(|byte| !self.row_end.bytes().contains(byte));
+        if end < start + 2 || self.text[start + 2..end].contains(&quote) || !later.any(|byte| *byte == quote) {
+            return Ok(());
+        }
+        let message = "A space stands before a value's opening quote. Remove it, or make it part of 'columnDelimiter'.";
+        Err(self.chunk.error(start, BAD_DATA, message))
+    }
+
     #[cold]
     fn bad_quote(&self, opening: usize, end: usize, what: &str) -> Error {
         let escaped_quote = [self.dialect.escape.unwrap_or(0), self.text[opening]];
@@ -162,6 +177,9 @@ impl<'a> Fields<'a> {
             && memchr::memmem::find(&self.text[opening..end], &escaped_quote).is_some()
         {
             true => "If a value ends in the escape character, set 'escapeChar' to the quote character.",
+            false if self.text.get(end + 1).is_some_and(|next| b";,\t|".contains(next)) => {
+                &format!("The file seems to be separated by {:?}.", char::from(self.text[end + 1]))
+            }
             false => "If quotes mean nothing in this file, set 'quoteChar' to the empty string.",
         };
         self.chunk.error(opening, BAD_DATA, format!("A quoted value {what}. {advice}"))

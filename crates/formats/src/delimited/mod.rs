@@ -4,6 +4,7 @@
 mod chunks;
 mod fields;
 mod grid;
+mod mistakes;
 mod parse;
 mod read;
 mod scan;

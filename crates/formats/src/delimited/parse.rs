@@ -38,6 +38,7 @@ impl Parser {
                 },
                 None => self.field_by_field(&mut fields, chunk, has_null_word)?,
             };
+        super::mistakes::check_rows(chunk, &row_starts)?;
         self.notes.count("doubled-quotes", fields.foreign_doublings, || {
             "Doubled quotes were read as one. Azure breaks such values unless 'escapeChar' is the quote character."
                 .into()

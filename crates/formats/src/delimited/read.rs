@@ -40,12 +40,14 @@ pub(crate) fn read_in_chunks(
         let Some(chunk) = chunker.next_chunk()? else {
             return Ok(Table::new(name, Vec::new(), Stream::new(std::iter::empty())));
         };
+        super::mistakes::check_start(&chunk, &dialect)?;
         if let Some(row) = FirstRow::read(&chunk, &dialect)? {
             break (chunk, row);
         }
     };
     let columns = first_row.columns(&chunk, &dialect, notes)?;
-    let doubt = first_row.doubt(&chunk, &dialect).filter(|_| columns.len() == 1);
+    let doubt =
+        if columns.len() == 1 { first_row.doubt(&chunk, &dialect) } else { first_row.semicolons(&chunk, &dialect) };
     let parser =
         Arc::new(Parser { width: columns.len(), widest: first_row.cells.len(), dialect, notes: notes.clone() });
     let first = (chunk, if parser.dialect.has_header { first_row.end } else { 0 });
@@ -121,6 +123,18 @@ impl FirstRow {
             );
         }
         Ok(self.cells[..width].iter().map(|name| Column::new(name.as_str(), Type::String)).collect())
+    }
+
+    /// As a spreadsheet saves where the comma is decimal: `Name;Price, EUR` above `a;1,5`.
+    fn semicolons(&self, chunk: &Chunk, dialect: &Dialect) -> Option<Error> {
+        let count = |line: &[u8]| memchr::memchr_iter(b';', line).count();
+        let (first, rest) = (&chunk.text()[self.start..self.end], &chunk.text()[self.end..]);
+        let later = rest.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()).take(20);
+        let is_plain = dialect.quote.is_none_or(|quote| !first.contains(&quote));
+        let may_be = dialect.has_header && dialect.delimiter == "," && is_plain && count(first) > 0;
+        let message = "Each line has as many semicolons as the header, but 'columnDelimiter' is the comma.";
+        (may_be && later.map(count).map(|own| own == count(first)).reduce(|all, own| all && own)?)
+            .then(|| chunk.error(self.start, "DelimitedTextInvalidSettings", message))
     }
 
     /// For a file of one column: the signs that it was meant to have more.

@@ -34,6 +34,7 @@ fn unreadable(error: impl std::fmt::Display) -> Error {
 
 impl Cells {
     pub fn read(source: Arc<dyn Source>, options: &Options, scratch_folder: &Path) -> Result<Cells> {
+        let tally = crate::compression::Tally::of_size(source.size());
         let mut input = BufReader::with_capacity(64 << 10, SourceReader { source, offset: 0 });
         let (mut scratch, mut used, mut text, mut last) =
             (Scratch::new(scratch_folder), BTreeMap::new(), String::new(), None);
@@ -63,8 +64,11 @@ impl Cells {
                 keep((top + row as u32, left + column as u32), &borrowed(value))?;
             }
         } else if !input.buffer().starts_with(b"PK") {
-            return Err(unreadable("it is neither, and may be text or HTML under such a name"));
+            return Err(unreadable("it is neither, and may be text, HTML or the ~$ file of an open workbook"));
         } else {
+            let declared = zip::ZipArchive::new(&mut input).map_err(unreadable)?.decompressed_size().unwrap_or(0);
+            tally.add_unpacked(declared.try_into().unwrap_or(u64::MAX))?;
+            std::io::Seek::rewind(&mut input)?;
             let mut workbook = Xlsx::new(input).map_err(unreadable)?;
             sheet = options.sheet.find(workbook.sheet_names())?;
             let mut reader = workbook.worksheet_cells_reader(&sheet).map_err(unreadable)?;

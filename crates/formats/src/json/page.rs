@@ -1,8 +1,8 @@
 //! One JSON text that a server has answered with.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use pipeshed_expr::Value;
+use pipeshed_expr::{Value, same_name};
 use serde_json::value::RawValue;
 
 use super::path::{Path, Step};
@@ -26,7 +26,11 @@ impl<'a> Page<'a> {
     /// The JSON at a path. None if there is nothing.
     pub fn find(&self, path: &str) -> Result<Option<Page<'a>>> {
         let step = |json: &'a RawValue, step: &Step| match step {
-            Step::Key(key) => serde_json::from_str::<HashMap<String, &RawValue>>(json.get()).ok()?.remove(key),
+            // As a mapping's path does. Otherwise an end condition would be met by the first page.
+            Step::Key(key) => {
+                let all = serde_json::from_str::<BTreeMap<String, &RawValue>>(json.get()).ok()?;
+                all.get(key).or_else(|| all.iter().find(|(own, _)| same_name(own, key)).map(|(_, json)| json)).copied()
+            }
             Step::Index(index) => serde_json::from_str::<Vec<&RawValue>>(json.get()).ok()?.get(*index).copied(),
         };
         Ok(Path::parse(&path.replace(".['", "['"))?.steps.iter().try_fold(self.0, step).map(Page))

@@ -207,3 +207,27 @@ proptest! {
         prop_assert_eq!(read("a,b,c\n"), read("a,b,c\n\n"));
     }
 }
+
+#[test]
+fn what_other_programs_leave_in_a_file_is_dropped_or_named() {
+    let whole = |bytes: &[u8], encoding: &str| {
+        let dialect = Dialect { encoding: Encoding::named(encoding).unwrap(), ..with_header() };
+        let table = text_table(bytes, &dialect, &Notes::default())?;
+        table.doubt.map_or_else(|| display(&table.columns, table.batches), Err)
+    };
+    assert_eq!(whole("\u{feff}\u{feff}a,b\r\n1,2\r\n\x1a".as_bytes(), "UTF-8").unwrap(), "a|b; 1|2");
+    assert_eq!(whole(b"a,b\n1, \"x\"\n", "UTF-8").unwrap(), "a|b; 1| \"x\"");
+    let cases: [(&[u8], &str, &str); 10] = [
+        (b"a,b\r\n1,x\r\n2\0,\0y\0\r\0\n\0", "UTF-8", "UTF-16 has been appended"),
+        ("\u{feff}a,b\n1,x\n\u{feff}a,b\n2,y\n".as_bytes(), "UTF-8", "line 3: A second file"),
+        (b"Name;Price, EUR\na;1,5\nb;2,5\n", "UTF-8", "semicolons"),
+        (b"\"a\";\"b\"\n", "UTF-8", "separated by ';'"),
+        (b"a,b,c\n1, \"Doe, J\"\n", "UTF-8", "A space stands before"),
+        (b"a\0,\0\xe9\0", "UTF-8", "UTF-16"),
+        (b"PK\x03\x04\xff", "UTF-8", "workbook"),
+        (b"version https://git-lfs.github.com/spec/v1\nsize 9\n", "UTF-8", "git lfs pull"),
+        (b"id,name\n1,a\n2,b\n", "UTF-16", "The file is UTF-8"),
+        ("a\nZürich\n".as_bytes(), "WINDOWS-1252", "The file is UTF-8"),
+    ];
+    cases.iter().for_each(|(bytes, encoding, words)| assert_mentions(whole(bytes, encoding), &[words]));
+}

@@ -1,8 +1,9 @@
-use pipeshed_scalar::Type;
+use pipeshed_scalar::{Scalar, Type};
+use proptest::prelude::*;
 
-use super::{assert_mentions, codes, display, with_input};
+use super::{Rows, assert_mentions, codes, display, rows_of, seeded, stream_of, with_input};
 use crate::json::{Layout, read, write};
-use crate::{Encoding, Notes, Result, Table};
+use crate::{Column, Encoding, Notes, Result, Table};
 
 fn table(text: &str, layout: &Layout, notes: &Notes) -> Result<Table<'static>> {
     with_input("in.json", text.as_bytes(), notes, |input| read(input, Encoding::default(), layout))
@@ -108,4 +109,23 @@ fn one_large_object_is_unrolled_a_stretch_at_a_time() {
     let expected = [7, 9].iter().flat_map(|id| (0..60_000).map(move |number| format!("; {id}|{number}")));
     assert!(shown(&text, &layout).unwrap() == format!("$.id|[0]{}", String::from_iter(expected)));
     assert_mentions(shown(&text[..text.len() - 30], &layout), &["ends in the middle"]);
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_text_and_number_comes_back_as_it_was_written(
+        values in prop::collection::vec((r#"[a"\\/{}\[\],:\x00\n\u{2028}é😀 ]{0,12}"#, any::<i64>(), any::<bool>()), 1..40),
+        as_array: bool,
+    ) {
+        let columns = [("text", Type::String), ("number", Type::Int64), ("flag", Type::Boolean)].map(|(name, kind)| Column::new(name, kind));
+        let row = |(text, number, flag): (String, i64, bool)| vec![Scalar::String(text.into()), Scalar::Int(number), Scalar::Boolean(flag)];
+        let rows: Rows = values.into_iter().map(row).collect();
+        let text = written(Table::new("out.json".into(), columns.to_vec(), stream_of(&columns, &rows)), as_array);
+        let read = table(&text, &Layout::Flat, &Notes::default()).unwrap();
+        prop_assert_eq!(written(read, as_array), text.clone());
+        let texts = table(&text, &Layout::Flat, &Notes::default()).and_then(|read| rows_of(&read.columns, read.batches)).unwrap();
+        prop_assert!(texts.iter().map(|row| &row[0]).eq(rows.iter().map(|row| &row[0])));
+    }
 }

@@ -56,10 +56,17 @@ impl Histories {
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&History) -> Result<T>) -> Result<T> {
+        self.within(MOST_POSTGRES_CONNECTIONS, work)
+    }
+
+    /// For a sign of life, which has a connection even while all others are held up.
+    pub fn urgently<T>(&self, work: impl FnOnce(&History) -> Result<T>) -> Result<T> {
+        self.within(MOST_POSTGRES_CONNECTIONS + 1, work)
+    }
+
+    fn within<T>(&self, most: usize, work: impl FnOnce(&History) -> Result<T>) -> Result<T> {
         let mut connections = self.connections.lock();
-        self.came_back.wait_while(&mut connections, |(_, busy)| {
-            self.serves_other_machines() && *busy >= MOST_POSTGRES_CONNECTIONS
-        });
+        self.came_back.wait_while(&mut connections, |(_, busy)| self.serves_other_machines() && *busy >= most);
         connections.0.retain(|history| !history.sql.is_broken());
         connections.1 += 1;
         let mut lease = Lease(self, connections.0.pop());
@@ -76,6 +83,6 @@ impl Drop for Lease<'_> {
         let (idle, busy) = &mut *self.0.connections.lock();
         idle.extend(self.1.take().filter(|history| !history.sql.is_broken()));
         *busy -= 1;
-        self.0.came_back.notify_one();
+        self.0.came_back.notify_all();
     }
 }

@@ -24,11 +24,15 @@ const TABLES: &str = "
         run_id TEXT PRIMARY KEY,
         turns BIGINT NOT NULL,
         idle_until BIGINT NOT NULL, -- by its own clock: 0 if it has a task or steps to take
-        accepted BIGINT NOT NULL,
+        touched BIGINT NOT NULL,    -- when it was accepted, or last took a turn
+        parent TEXT,                -- if that waits for it
+        children BIGINT NOT NULL,   -- how many it waits for
         recurs_in TEXT,             -- its root, if its pipeline is among its ancestors
         ledger TEXT NOT NULL
     );
     CREATE INDEX recursive_flights ON flights (recurs_in) WHERE recurs_in IS NOT NULL;
+    CREATE INDEX flights_by_parent ON flights (parent);
+    CREATE TABLE deadlocked (parent TEXT, run_id TEXT, PRIMARY KEY (parent, run_id));
     CREATE TABLE flight_states (    -- apart, since they are large and seldom change
         run_id TEXT PRIMARY KEY,
         origin TEXT NOT NULL,
@@ -149,7 +153,7 @@ impl History {
         let long_ago = format!("{} - {USUAL_WAIT_MILLISECONDS}", sql.now());
         if sql
             .one(
-                &format!("SELECT 1 FROM flights WHERE run_id = ?1 AND turns = 0 AND accepted < {long_ago}"),
+                &format!("SELECT 1 FROM flights WHERE run_id = ?1 AND turns = 0 AND touched < {long_ago}"),
                 &[&run_id],
             )?
             .is_some()

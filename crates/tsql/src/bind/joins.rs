@@ -30,11 +30,11 @@ impl Binder {
 
     /// The source and its `ON`. An expression that it is matched on becomes one of its columns.
     fn join(&self, join: &Join, scope: &mut Scope<'_>) -> Result<(String, String)> {
-        let (reads, new_ids) = (scope.outer_reads(), self.new_ids.get());
+        let (reads, new_ids, risks) = (scope.outer_reads(), self.new_ids.get(), self.risks.get());
         let source = self.add_source(&join.source, join.is_lateral, scope)?;
         let stands_alone = (is_table(join) || matches!(join.source.kind, SourceKind::Query(_)))
             && !join.is_lateral
-            && reads == scope.outer_reads();
+            && (reads, risks) == (scope.outer_reads(), self.risks.get());
         let on = self.clause("ON", join.on.as_ref(), scope)?;
         let key = (stands_alone && new_ids == self.new_ids.get()).then(|| self.computed_key(join, scope)).flatten();
         let (Some([own, other]), Some((_, alias))) = (key, source.rsplit_once(" AS ")) else { return Ok((source, on)) };
@@ -56,7 +56,15 @@ impl Binder {
             let alone = Scope::of(sources.iter().cloned());
             self.value(expression, &alone).ok().filter(|_| alone.reads.get() > 0)
         };
-        let sides = |own, other| self.comparable(within(std::slice::from_ref(last), own)?, within(before, other)?).ok();
+        let own_side = |side| within(std::slice::from_ref(last), side);
+        let mut all_sides = equalities(join.on.as_ref()).into_iter().flat_map(|(left, right)| [left, right]);
+        if all_sides.any(|side| own_side(side).is_some_and(|side| index_starts(last).any(|sql| sql == side.sql))) {
+            return None;
+        }
+        let sides = |own, other| {
+            let risks = self.risks.get();
+            self.comparable(own_side(own)?, within(before, other)?).ok().filter(|_| risks == self.risks.get())
+        };
         let keys = equalities(join.on.as_ref())
             .into_iter()
             .filter_map(|(left, right)| sides(left, right).or_else(|| sides(right, left)));
@@ -71,27 +79,33 @@ impl Binder {
         if keys.iter().any(is_searchable) { None } else { keys.into_iter().next() }
     }
 
-    /// `FROM` and `WHERE`.
-    pub(super) fn filtered_sources(&self, select: &Select, scope: &mut Scope<'_>) -> Result<String> {
+    /// `FROM` and `WHERE`, and whether they would gain from [`as_inner_loop`].
+    pub(super) fn filtered_sources(&self, select: &Select, scope: &mut Scope<'_>) -> Result<(String, bool)> {
         let from = self.from(&select.from, scope)?;
         let (reads, filter) = (scope.outer_reads(), self.clause("WHERE", select.filter.as_ref(), scope)?);
         let is_matched_to_outer_row = scope.outer_reads() > reads && !equalities(select.filter.as_ref()).is_empty();
-        let has_index = |source: &Source| {
-            let Some(base) = &source.base else { return false };
-            let leads_index = |position: usize| {
-                base.table.indexes().any(|(.., columns)| columns.first() == Some(&base.table.columns[position].id))
-            };
-            let mut columns = source.columns.iter().zip(&base.positions);
-            columns.any(|((_, column), position)| position.is_some_and(leads_index) && mentions(&filter, &column.sql))
-        };
-        Ok(match from.strip_prefix(" FROM ") {
-            // This makes the first table an inner loop. Its index is built once, and serves all outer rows.
-            Some(sources) if is_matched_to_outer_row && !scope.sources.iter().any(has_index) => {
-                format!(" FROM pipeshed_one_row CROSS JOIN {sources}{filter}")
-            }
-            _ => from + &filter,
-        })
+        let has_index = scope.sources.iter().flat_map(index_starts).any(|column| mentions(&filter, column));
+        Ok((from + &filter, is_matched_to_outer_row && !has_index))
     }
+}
+
+/// Makes the first table an inner loop. Its index is built once and serves all outer rows, but gives them in its own order.
+pub(super) fn as_inner_loop(body: String) -> String {
+    match body.strip_prefix(" FROM ") {
+        Some(rest) => format!(" FROM pipeshed_one_row CROSS JOIN {rest}"),
+        None => body,
+    }
+}
+
+/// The SQL of each of its columns that comes first in an index.
+fn index_starts(source: &Source) -> impl Iterator<Item = &str> {
+    source.base.iter().flat_map(|base| {
+        let leads_index = |position: usize| {
+            base.table.indexes().any(|(.., columns)| columns.first() == Some(&base.table.columns[position].id))
+        };
+        let columns = source.columns.iter().zip(&base.positions);
+        columns.filter(move |(_, position)| position.is_some_and(leads_index)).map(|((_, column), _)| &*column.sql)
+    })
 }
 
 fn is_table(join: &Join) -> bool {
@@ -99,7 +113,7 @@ fn is_table(join: &Join) -> bool {
 }
 
 /// The SQL of its row's number, if it is a table as SQLite stores it.
-fn stored_row(source: &Source) -> Option<String> {
+pub(super) fn stored_row(source: &Source) -> Option<String> {
     source.base.as_ref().map(|base| base.row.clone()).filter(|row| row.ends_with(".rowid"))
 }
 

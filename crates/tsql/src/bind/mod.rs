@@ -54,6 +54,8 @@ pub struct Binder {
     is_in_exists: Cell<bool>,
     /// How often `NEWID` has been bound, of which each call gives another value.
     new_ids: Cell<usize>,
+    /// How many operations have been bound that fail for some values, and so must not be given rows that a filter drops.
+    risks: Cell<usize>,
     /// What the change in its `FROM` gave.
     pub changed_rows: Cell<Option<BoundQuery>>,
     pub tables_read: RefCell<Vec<i64>>,
@@ -120,6 +122,7 @@ impl Binder {
             changing,
             is_in_exists,
             new_ids: Cell::new(0),
+            risks: Cell::new(0),
             changed_rows,
             tables_read,
             all_objects,
@@ -187,6 +190,14 @@ impl Binder {
 
     /// Calls `run` for each row, nulls included. `name` tells it from other operations on the same types.
     pub fn effect(&self, name: &str, arguments: &[Bound], result: SqlType, run: impl operations::Run) -> Bound {
+        let is_safe = match name.split(' ').next().unwrap_or_default() {
+            "cast" => {
+                name.ends_with("true") || result.is_text() || !arguments.iter().any(|each| each.sql_type.is_text())
+            }
+            name => ["Add", "Subtract", "concatenate", "LTRIM", "RTRIM", "TRIM", "UPPER", "LOWER", "REPLACE", "LEN"]
+                .contains(&name),
+        };
+        self.risks.set(self.risks.get() + usize::from(!is_safe));
         Bound::new(self.operations.call(name, arguments, result, run), result)
     }
 

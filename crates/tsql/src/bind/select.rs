@@ -1,9 +1,10 @@
 //! One `SELECT`, up to its `HAVING`.
 
+use super::joins::{as_inner_loop, stored_row};
 use super::query::{Key, output_list, sort_keys};
 use super::{Base, Binder, Bound, Columns, Scope};
 use crate::syntax::ast::{Expression, Select, SelectItem, SortKey};
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType};
 
 pub(super) struct Selected {
     pub is_distinct: bool,
@@ -34,7 +35,7 @@ impl Selected {
 impl Binder {
     pub(super) fn select(&self, select: &Select, order: &[SortKey], outer: Option<&Scope<'_>>) -> Result<Selected> {
         let mut scope = Scope { outer, ..Scope::default() };
-        let mut body = self.filtered_sources(select, &mut scope)?;
+        let (mut body, wants_index) = self.filtered_sources(select, &mut scope)?;
         let group = |group: &Expression| match (scope.reads.get(), self.value(group, &scope)?) {
             (before, _) if before == scope.reads.get() => Err(Error::sql(
                 164,
@@ -53,7 +54,7 @@ impl Binder {
 
         scope.allows_windows.set(true);
         let columns = self.select_items(&select.items, &scope)?;
-        let keys = sort_keys(order, &columns, |key| {
+        let mut keys = sort_keys(order, &columns, |key| {
             let key = self.value(key, &scope)?;
             if select.is_distinct && !columns.iter().any(|(_, column)| column.sql == key.sql) {
                 return Err(Error::sql(
@@ -87,6 +88,21 @@ impl Binder {
         let base = origin.clone().filter(|_| !select.is_distinct);
         let recursion = scope.sources.iter().find_map(|source| source.recursion.clone());
         let is_plain = !is_grouped && !select.is_distinct && !scope.has_windows.get();
+        if wants_index {
+            let only_counts =
+                select.groups.is_empty() && !columns.iter().any(|(_, each)| each.sql.contains("group_concat("));
+            let keeps_ties = select.top.as_ref().is_some_and(|top| top.has_ties);
+            match &scope.sources[..] {
+                _ if (is_grouped && only_counts) || (self.is_in_exists.get() && select.top.is_none()) => {
+                    body = as_inner_loop(body)
+                }
+                [only] if let Some(row) = stored_row(only).filter(|_| is_plain && !keeps_ties) => {
+                    keys.push((Key::Other(Bound::new(row, SqlType::BigInt)), false));
+                    body = as_inner_loop(body);
+                }
+                _ => {}
+            }
+        }
         Ok(Selected { is_distinct: select.is_distinct, columns, body, keys, base, origin, recursion, is_plain })
     }
 

@@ -69,7 +69,12 @@ pub fn tokenize(text: &str) -> Result<Vec<Token>> {
         };
         let unclosed = |what: &str| Error::sql(105, format!("{what} is not closed.")).on_line(line);
         let (kind, length) = match (first, rest.as_bytes().get(1)) {
-            _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
+            _ if first.is_whitespace() || matches!(first, '\u{feff}' | '\u{200b}' | '\x1a') => (None, first.len_utf8()),
+            ('\0', _) => {
+                return Err(
+                    Error::sql(102, "The text has zero bytes. If it is UTF-16, save it as UTF-8.").on_line(line)
+                );
+            }
             ('-', Some(b'-')) => (None, run(0, |each| each != '\n' && each != '\r')),
             ('/', Some(b'*')) => (None, comment_length(rest).ok_or_else(|| unclosed("A comment"))?),
             ('\'', _) | ('N', Some(b'\'')) => {
@@ -113,7 +118,7 @@ fn is_go(text: &str, word: Range<usize>) -> bool {
     text[word.clone()].eq_ignore_ascii_case("go")
         && text[..word.start].rsplit(breaks).next().is_some_and(|before| before.trim().is_empty())
         && text[word.end..].split(breaks).next().is_some_and(|after| {
-            let after = after.trim_start_matches([' ', '\t', ';']);
+            let after = after.trim_start_matches([' ', '\t', '\u{a0}', ';']);
             after.is_empty() || after.starts_with("--")
         })
 }

@@ -93,3 +93,18 @@ fn joins_and_subqueries_without_an_index_do_not_compare_each_pair() {
         tables.check(&[case]);
     }
 }
+
+#[test]
+fn a_join_converts_only_the_rows_that_it_keeps_and_a_subquery_keeps_their_order() {
+    let mut tables = scratch(
+        "SELECT 1 Id INTO a
+         CREATE TABLE b (Id int, Kind char, Text varchar(9)); INSERT b VALUES (1, 't', 'z'), (1, 'n', '1'), (0, 't', 'y')",
+    );
+    tables.check(&[
+        ("SELECT b.Text FROM a LEFT JOIN b ON b.Kind = 'n' AND a.Id = CAST(b.Text AS int)", "1"),
+        ("SELECT COUNT(*) FROM a LEFT JOIN b ON b.Id <> 0 AND a.Id = 1 / b.Id", "2"),
+        ("SELECT (SELECT TOP 1 Text FROM b WHERE b.Id = a.Id) FROM a", "z"),
+        ("SELECT (SELECT STRING_AGG(Text, '') FROM b WHERE b.Id = a.Id) FROM a", "z1"),
+        ("SELECT (SELECT Text + '' FROM b WHERE b.Id = a.Id FOR XML PATH('')) FROM a", "z1"),
+    ]);
+}

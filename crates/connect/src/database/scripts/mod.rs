@@ -15,7 +15,31 @@ use crate::{Error, Result};
 
 /// The `.sql` files of a folder in the order of their paths, or the one file that `path` is.
 pub fn script_files(path: &Path) -> Result<Vec<PathBuf>> {
-    Ok(files_below(path)?.into_iter().filter(|file| file == path || has_extension(file, "sql")).collect())
+    let mut files = Vec::new();
+    for file in files_below(path)? {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let doubt = match &*name {
+            _ if file == path => None,
+            _ if name.starts_with('~') => continue,
+            _ if name.ends_with(".sql.txt") => Some("It is not run under that name. Remove the .txt, or move it away."),
+            _ if !name.ends_with(".sql") => continue,
+            _ if name.ends_with(" - copy.sql") => {
+                Some("It looks like a backup, and would run too. Move it away, or rename it.")
+            }
+            _ => None,
+        };
+        doubt.map_or(Ok(()), |doubt| Err(Error::setting(doubt).at(file.display())))?;
+        files.push(file);
+    }
+    files.sort_by_cached_key(|file| Vec::from_iter(file.iter().map(|part| with_even_numbers(&part.to_string_lossy()))));
+    Ok(files)
+}
+
+/// So that 2 sorts before 10.
+fn with_even_numbers(name: &str) -> Vec<u8> {
+    let runs = name.as_bytes().chunk_by(|one, other| one.is_ascii_digit() == other.is_ascii_digit());
+    let padding = |run: &[u8]| if run[0].is_ascii_digit() { 20_usize.saturating_sub(run.len()) } else { 0 };
+    runs.flat_map(|run| std::iter::repeat_n(b'0', padding(run)).chain(run.iter().copied())).collect()
 }
 
 fn has_extension(file: &Path, wanted: &str) -> bool {

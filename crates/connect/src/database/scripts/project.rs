@@ -77,6 +77,9 @@ impl Project {
         let Some(path) = declared else {
             project.add("**/*.PreDeployment*.sql", Some(Phase::Before));
             project.add("**/*.PostDeployment*.sql", Some(Phase::After));
+            ["bin/Debug/**", "bin/Release/**", "obj/Debug/**", "obj/Release/**"]
+                .iter()
+                .for_each(|built| project.add(built, None));
             return Ok(project);
         };
         let text = pipeshed_factory::read_text(&path).map_err(|error| Error::from(error).at(path.display()))?;

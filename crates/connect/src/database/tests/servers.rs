@@ -47,6 +47,13 @@ fn a_large_postgresql_table_is_read_in_order_as_it_was_at_the_start() {
     let pages =
         |name: &str| Pages::of(&subject.0, &TableName { database: None, schema: None, name: name.into() }, &control);
     assert!(pages("seen").is_none() && pages("missing").is_none());
+    let limit = |most: i32| {
+        let alter = format!("EXECUTE format('ALTER DATABASE %I CONNECTION LIMIT {most}', current_database())");
+        subject.run(&format!("DO $$ BEGIN {alter}; END $$")).unwrap()
+    };
+    limit(4);
+    assert!(pages("it's").is_none(), "the few connections are left to other activities");
+    limit(-1);
     let pages = pages("it's").unwrap();
     subject.run(r#"INSERT INTO "it's" SELECT generate_series(50001, 60000)"#).unwrap();
     let table = pages.stream(4, "table".into(), &control).unwrap();

@@ -76,6 +76,8 @@ impl Login {
     async fn open_session(&self) -> Result<Session, Fault> {
         let mut config = client::Config::default();
         (config.nodelay, config.window_size, config.keepalive_interval) = (true, 16 << 20, Some(CONNECT_TIMEOUT));
+        // The library's least is 3,072 bits, which many servers have no group for.
+        config.gex = client::GexParams::new(2048, 4096, 8192).unwrap_or_default();
         // Servers that keep to FIPS offer only these.
         config.preferred.kex.to_mut().extend([
             kex::ECDH_SHA2_NISTP256,
@@ -101,7 +103,7 @@ impl Login {
             let limits = sftp.limits().await.map_err(fault)?;
             packet_bytes = limits.max_read_len.min(limits.max_write_len).clamp(packet_bytes, 250_000);
         }
-        Ok(Session { sftp, connection, extensions, packet_bytes: packet_bytes as usize })
+        Ok(Session { sftp, connection, extensions, packet_bytes: packet_bytes as usize, is_broken: false.into() })
     }
 
     async fn authenticate(&self, connection: &mut client::Handle<HostKey>) -> Result<bool, Fault> {

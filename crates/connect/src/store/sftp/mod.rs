@@ -1,10 +1,11 @@
-//! SFTP. All of a linked service's activities share one connection, which is made anew when it breaks.
+//! SFTP. All of a linked service's activities share one connection, which is made anew when it breaks or is full.
 
 mod login;
 mod transfer;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -22,6 +23,8 @@ use crate::{Error, Result};
 
 /// Deeper than this, a link leads back up.
 const MAX_DEPTH: usize = 32;
+/// The library takes a handle for text, which OpenSSH's are only up to the 128th that is open.
+const MOST_USERS: usize = 100;
 /// So that the activities that wait for one login do not each try again, and lock the account.
 const TIME_TO_REMEMBER_A_REFUSAL: Duration = Duration::from_secs(10);
 
@@ -36,6 +39,7 @@ pub struct Session {
     connection: russh::client::Handle<HostKey>,
     extensions: HashMap<String, String>,
     packet_bytes: usize,
+    is_broken: AtomicBool,
 }
 
 fn fault(error: SftpError) -> Fault {
@@ -79,10 +83,11 @@ impl Sftp {
 
     async fn session(&self) -> Result<Arc<Session>, Fault> {
         let mut current = self.session.lock().await;
-        let session = match current.take().filter(|session| !session.connection.is_closed()) {
-            Some(session) => session,
-            None => Arc::new(self.connect().await?),
-        };
+        let session =
+            match current.take().filter(|session| session.is_sound() && Arc::strong_count(session) < MOST_USERS) {
+                Some(session) => session,
+                None => Arc::new(self.connect().await?),
+            };
         Ok(current.insert(session).clone())
     }
 
@@ -100,10 +105,23 @@ impl Sftp {
 
     /// Repeats `work` on a new connection if this one breaks.
     async fn run<T, F: Future<Output = Result<T, Fault>>>(&self, work: impl Fn(Arc<Session>) -> F) -> Result<T> {
+        self.run_on(None, work).await
+    }
+
+    /// With the connection that a file is open on, for as long as that lasts.
+    async fn run_on<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        own: Option<Arc<Session>>,
+        work: impl Fn(Arc<Session>) -> F,
+    ) -> Result<T> {
         let attempt = || async {
-            let session = self.session().await?;
+            let session = match own.clone().filter(|own| own.is_sound()) {
+                Some(own) => own,
+                None => self.session().await?,
+            };
             let result = work(session.clone()).await;
             if matches!(result, Err(Fault::Passing(..))) {
+                session.is_broken.store(true, Ordering::Relaxed);
                 self.session.lock().await.take_if(|current| Arc::ptr_eq(current, &session));
             }
             result
@@ -113,6 +131,10 @@ impl Sftp {
 }
 
 impl Session {
+    fn is_sound(&self) -> bool {
+        !self.connection.is_closed() && !self.is_broken.load(Ordering::Relaxed)
+    }
+
     async fn find(&self, path: &StorePath) -> Result<Option<Entry>, Fault> {
         let found = unless(StatusCode::NoSuchFile, self.sftp.stat(on_server(path)).await)?;
         Ok(found.and_then(|found| entry(path.clone(), &found.attrs)))
@@ -133,6 +155,13 @@ impl Session {
                 let path = folder.with([&file.filename]);
                 entries.extend(match entry(path.clone(), &file.attrs) {
                     _ if !file.filename.starts_with(scope.start) => None,
+                    // The library has put this in the place of bytes that are not UTF-8.
+                    _ if file.filename.contains('\u{fffd}') && self.find(&path).await?.is_none() => {
+                        let message = format!(
+                            "The name of {path} is not UTF-8, so it cannot be opened. Rename it on the server."
+                        );
+                        return Err(Error::new("SftpOperationFailed", message).into());
+                    }
                     Some(entry) if file.attrs.permissions.is_some() => Some(entry),
                     _ if scope.stops_at_links && self.is_link(&path).await? => {
                         Some(Entry { is_folder: false, ..self.find(&path).await?.unwrap_or(Entry::folder(path)) })

@@ -40,6 +40,10 @@ impl Handle {
         Ok(open.insert((session.clone(), handle)).1.clone())
     }
 
+    async fn session(&self) -> Option<Arc<Session>> {
+        self.open.lock().await.as_ref().map(|(session, _)| session.clone())
+    }
+
     async fn close(&self) -> Result<(), Fault> {
         let Some((session, handle)) = self.open.lock().await.take() else { return Ok(()) };
         session.sftp.close(handle).await.map(drop).map_err(fault)
@@ -103,7 +107,7 @@ impl Download {
 impl Ranges for Download {
     async fn read(&self, range: Range<u64>) -> Result<Bytes> {
         let _turn = self.turn.lock().await;
-        self.server.run(|session| self.attempt(session, range.clone())).await
+        self.server.run_on(self.handle.session().await, |session| self.attempt(session, range.clone())).await
     }
 }
 
@@ -209,11 +213,13 @@ impl Staged for Draft {
 
     async fn put(&self, part: Part) -> Result<()> {
         let part = &part;
-        self.server.run(|session| async move { self.write(&session, part).await.map(drop) }).await
+        self.server
+            .run_on(self.handle.session().await, |session| async move { self.write(&session, part).await.map(drop) })
+            .await
     }
 
     async fn commit(&self, last: Part) -> Result<()> {
-        self.server.run(|session| self.finish(session, &last)).await?;
+        self.server.run_on(self.handle.session().await, |session| self.finish(session, &last)).await?;
         if self.handle.path == on_server(&self.target) {
             return Ok(());
         }

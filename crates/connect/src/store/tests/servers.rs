@@ -195,3 +195,12 @@ fn transfers_outlast_busy_servers_and_broken_connections() {
     let cuts = [100, 3_000_000, 10_000_000].map(Mishap::CutAfter);
     outlasts(&relay, &with(sftp(), object! { "port" => i64::from(relay.port) }), &path(&unique()), &cuts);
 }
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn sftp_keeps_hundreds_of_files_open() {
+    let (store, file) = (remote(&sftp()).unwrap(), path(&unique()));
+    put(&*store, &file, b"whole");
+    let open = Vec::from_iter((0..300).map(|_| store.open(&file).unwrap()));
+    assert!(open.iter().all(|source| std::io::read_to_string(source.clone().reader()).unwrap() == "whole"));
+}

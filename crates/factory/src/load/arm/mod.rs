@@ -46,8 +46,16 @@ pub(super) fn load(path: &Path, options: &LoadOptions) -> Result<Found, LoadErro
     }
     let declared =
         Vec::from_iter(template.get("parameters").map_or(&[][..], Node::entries).iter().map(|(name, _)| &**name));
-    let mut arguments = match parameter_file(path).map(|file| read_json(&file)) {
-        Some(Ok(file)) => read_arguments(file.get("parameters")),
+    let mut arguments = match parameter_file(path).map(|file| read_json(&file).and_then(with_values)) {
+        Some(Ok(file)) => {
+            let given = file.get("parameters").map_or(&[][..], Node::entries);
+            for (name, node) in given.iter().filter(|(name, _)| !declared.iter().any(|known| same_name(known, name))) {
+                let unknown =
+                    Code::UnknownArgument.at(&node.span, format!("The template declares no parameter '{name}'."));
+                loader.found.diagnostics.push(unknown.help(suggest(name, declared.iter().copied())));
+            }
+            read_arguments(file.get("parameters"))
+        }
         Some(Err(problem)) => {
             loader.found.diagnostics.push(problem);
             declared.iter().map(|name| (name.to_lowercase(), None)).collect()
@@ -75,11 +83,32 @@ pub(super) fn load(path: &Path, options: &LoadOptions) -> Result<Found, LoadErro
 /// and so on: the file whose name is the template's with "parameters" put in.
 fn parameter_file(template: &Path) -> Option<PathBuf> {
     let letters = |path: &Path| lower_file_name(path).replace(['_', '.', '-', ' '], "");
-    let wanted = letters(template);
-    entries(&crate::factory_folder(template).join("."), 1).find(|path| {
-        let name = letters(path);
-        name.contains("parameters") && name.replacen("parameters", "", 1) == wanted
-    })
+    let files = Vec::from_iter(entries(&crate::factory_folder(template).join("."), 1));
+    let named = |wanted: String| {
+        let is_it = |name: String| name.contains("parameters") && name.replacen("parameters", "", 1) == wanted;
+        files.iter().find(|path| is_it(letters(path))).cloned()
+    };
+    // A browser numbers a second download.
+    named(letters(template)).or_else(|| named(letters(template).replace("json", "(1)json")))
+}
+
+/// In any other form, the template's defaults would be taken without a word.
+fn with_values(file: Node) -> Result<Node, Diagnostic> {
+    let is_wrong = |node: &&Node| {
+        node.scalar().is_some_and(|value| !value.is_null())
+            || !node.items().is_empty()
+            || (node.get("defaultValue").is_some() && node.get("value").is_none())
+    };
+    let wrong = match file.get("parameters") {
+        Some(given) => given.entries().iter().map(|(_, node)| node).find(is_wrong),
+        None => file
+            .entries()
+            .iter()
+            .find(|(key, _)| !["$schema", "contentVersion"].contains(&&**key))
+            .map(|(_, node)| node),
+    };
+    let form = r#"A parameters file is {"parameters": {"name": {"value": ...}}}."#;
+    wrong.map(|node| Code::InvalidDefinition.at(&node.span, form)).map_or(Ok(file), Err)
 }
 
 /// By lower-case name. None is a value that is given but not known here, such as one in Key Vault:

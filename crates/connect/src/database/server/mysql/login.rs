@@ -46,7 +46,7 @@ pub fn prepare(service: &LiveService) -> Result<Server> {
         options: options
             .client_found_rows(true)
             .tcp_keepalive(Some(4 * CONNECT_TIMEOUT))
-            .setup(vec!["SET SESSION net_write_timeout = 3600"]),
+            .setup(vec!["SET NAMES utf8mb4, SESSION net_write_timeout = 3600"]),
         tls: properties.choice(&["sslMode", "ssl mode"], &MODES)?.unwrap_or(login.default_tls()),
         reading: Reading {
             takes_tiny_as_boolean: properties.flag(&["treatTinyAsBoolean"])? != Some(false),

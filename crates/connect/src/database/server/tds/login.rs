@@ -93,8 +93,10 @@ impl Driver for Dialer {
                     .map_or(!matches!(error, TdsError::ProtocolError(_) | TdsError::UsageError(_)), |number| {
                         TRANSIENT.contains(&number)
                     });
+                // A serverless database that was paused takes about a minute to resume.
+                let pause = (number_of(&error) == Some(40613)).then(|| 75 * crate::network::FIRST_BACKOFF);
                 let error = cannot_connect(own_failure(error).message);
-                Err(if may_pass { Fault::Passing(error, None) } else { error.into() })
+                Err(if may_pass { Fault::Passing(error, pause) } else { error.into() })
             }
         }
     }
