@@ -225,10 +225,10 @@ impl Session<'_> {
             Ok(sight)
         });
         let was_down = std::mem::replace(&mut self.is_history_down, seen.is_err());
-        let Ok(sight) = seen.inspect_err(|error| (!was_down).then(|| self.hold_up(&error.to_string())).unwrap_or(()))
-        else {
-            return false;
-        };
+        if let (Err(error), false) = (&seen, was_down) {
+            self.hold_up(&error.to_string());
+        }
+        let Ok(sight) = seen else { return false };
         self.unserved.retain(|route, _| sight.unserved.contains_key(route));
         for (route, what) in sight.unserved {
             if self.unserved.get(&route).is_none_or(|(asked, is_told)| !is_told && asked.elapsed() > ASK_AGAIN) {

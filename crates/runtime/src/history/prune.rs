@@ -40,7 +40,10 @@ impl History {
         )?;
         found.extend(sql.all("SELECT DISTINCT definitions FROM runs", &[])?.iter().map(|row| row.text(0).to_owned()));
         let sharing = format!("SELECT facts FROM journal WHERE {}(facts, ?1) > 0", sql.pick("instr", "strpos"));
-        sql.each(&sharing, &[&MARKER], |row| Ok(found.extend(shared_in(row.text(0)))))?;
+        sql.each(&sharing, &[&MARKER], |row| {
+            found.extend(shared_in(row.text(0)));
+            Ok(())
+        })?;
         let mut waiting = Vec::from_iter(found);
         while let Some(digest) = waiting.pop() {
             if used.insert(digest.clone()) {

@@ -168,7 +168,11 @@ impl Sql {
 
     pub fn all(&self, sql: &str, parameters: &[&dyn Parameter]) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        self.each(sql, parameters, |row| Ok(rows.push(row))).map(|()| rows)
+        self.each(sql, parameters, |row| {
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
     }
 
     /// For a statement that gives at most one row.

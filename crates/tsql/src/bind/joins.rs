@@ -9,8 +9,10 @@ impl Binder {
     pub fn joined(&self, joined: &Joined, scope: &mut Scope<'_>) -> Result<String> {
         let mut sql = self.add_source(&joined.first, false, scope)?;
         for join in &joined.joins {
+            let risks = self.risks.get();
             let (source, on) = self.join(join, scope)?;
-            let stored_row = scope.sources.last().and_then(stored_row).filter(|_| is_table(join));
+            let stored_row =
+                scope.sources.last().and_then(stored_row).filter(|_| is_table(join) && risks == self.risks.get());
             sql += &match (join.keyword, stored_row) {
                 // The partners are found in a twin of the table, and the table itself is joined by their numbers.
                 (keyword @ ("RIGHT JOIN" | "FULL JOIN"), Some(twin_row)) => {

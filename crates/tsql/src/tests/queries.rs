@@ -102,6 +102,7 @@ fn a_join_converts_only_the_rows_that_it_keeps_and_a_subquery_keeps_their_order(
     );
     tables.check(&[
         ("SELECT b.Text FROM a LEFT JOIN b ON b.Kind = 'n' AND a.Id = CAST(b.Text AS int)", "1"),
+        ("SELECT b.Text FROM b RIGHT JOIN a ON b.Kind = 'n' AND CAST(b.Text AS int) = a.Id", "1"),
         ("SELECT COUNT(*) FROM a LEFT JOIN b ON b.Id <> 0 AND a.Id = 1 / b.Id", "2"),
         ("SELECT (SELECT TOP 1 Text FROM b WHERE b.Id = a.Id) FROM a", "z"),
         ("SELECT (SELECT STRING_AGG(Text, '') FROM b WHERE b.Id = a.Id) FROM a", "z1"),

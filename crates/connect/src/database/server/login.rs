@@ -94,7 +94,12 @@ impl<'a> Properties<'a> {
         let uses_password = service.is_overridden("password")
             || (!is_entra && (login.user.is_some() || service.has_sealed_credential()));
         if !uses_password {
-            return Tokens::of(service, scope, Default::default()).map(Credential::Tokens);
+            // China's cloud and the US government's have audiences of their own.
+            let cloud = ["chinacloudapi.cn", "usgovcloudapi.net"]
+                .into_iter()
+                .find(|cloud| login.host.to_lowercase().ends_with(cloud));
+            let scope = scope.replace("windows.net", cloud.unwrap_or("windows.net"));
+            return Tokens::of(service, &scope, Default::default()).map(Credential::Tokens);
         }
         if login.user.is_none() {
             return Err(service.missing("userName"));
