@@ -112,6 +112,11 @@ impl Resource {
         Resource { definition, type_name, parameters, settings: Dynamic::object(settings), references }
     }
 
+    /// As where a template leaves it to a parameter.
+    pub fn lacks_type(&self) -> bool {
+        self.definition.properties.get("type").is_some_and(|node| node.is_gap())
+    }
+
     /// The linked service that a dataset lives in.
     pub fn linked_service(&self) -> Option<&Reference> {
         self.references.iter().find(|reference| &*reference.path[0] == "linkedServiceName")

@@ -104,6 +104,8 @@ fn readiness<'a>(project: &'a Project, found: &[Diagnostic]) -> Vec<Readiness<'a
                 .filter(|each| each.is_unreadable)
                 .map(|each| format!("a readable {} '{}'", each.kind.noun(), each.name)),
         );
+        let untyped = needs.resources.iter().filter(|each| each.linked_service().is_some() && each.lacks_type());
+        missing.extend(untyped.map(|each| format!("a value for the type of dataset '{}'", each.definition.name)));
         let has_obstacles =
             definitions.into_iter().any(|definition| obstacles.iter().any(|obstacle| definition.is_place_of(obstacle)));
         Readiness { pipeline, missing, has_obstacles }

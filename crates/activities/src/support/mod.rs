@@ -60,7 +60,7 @@ pub fn gaps<'a>(factory: &Factory, pipeline: &'a Pipeline, is_listed: &dyn Fn(&s
 }
 
 fn resource_gaps(factory: &Factory, dataset: &Arc<Resource>, is_listed: &dyn Fn(&str) -> bool) -> Vec<String> {
-    if dataset.definition.is_unreadable {
+    if dataset.definition.is_unreadable || dataset.lacks_type() {
         return Vec::new();
     }
     let properties = dataset.settings.outline().get("typeProperties").unwrap_or_default();

@@ -126,6 +126,11 @@ fn to_and_from_each_store() {
         scratch.run();
         scratch.pipeline([copy("C", far("Binary"), scratch.file("Binary", "out/", json!({})))]);
         interrupt(&scratch, variable, |_| assert_the_folder_is_as_it_was(&scratch));
+        if store == "Far" {
+            scratch.sql("CREATE TABLE t (n varchar(20)); INSERT INTO t VALUES ('old')");
+            scratch.pipeline([copy("C", far("DelimitedText"), replacing(&scratch))]);
+            interrupt(&scratch, variable, |_| assert_eq!(scratch.sql("SELECT TOP 2 n FROM t"), json!([{"n": "old"}])));
+        }
     }
 }
 

@@ -86,3 +86,19 @@ fn activities_are_replaced_by_type_and_init_says_which() {
     scratch.write("environments/local.toml", "[activity-types]\nSynapseNotbook = 'skip'");
     scratch.refuse(&["run", "P"], &["No activity has that type", "SynapseNotebook"]);
 }
+
+#[test]
+fn a_folder_in_a_file_s_place_and_a_type_that_a_template_leaves_open_are_named() {
+    let scratch = Scratch::new();
+    scratch.write("lake/data/day/a.csv", "n\n1\n");
+    scratch.pipeline([lookup("L", scratch.csv("day"))]);
+    scratch.fail(&["It is a folder"]);
+
+    let resource = |kind: &str, name: &str, properties| json!({"type": format!("Microsoft.DataFactory/factories/{kind}"), "name": name, "properties": properties});
+    let dataset = json!({"type": "[parameters('kind')]", "linkedServiceName": reference("LinkedService", "Lake")});
+    let pipeline = json!({"activities": [lookup("L", (reference("Dataset", "D"), json!({})))]});
+    let resources = [resource("datasets", "f/D", dataset), resource("pipelines", "f/P", pipeline)];
+    scratch.write("t.json", json!({"parameters": {"kind": {"type": "string"}}, "resources": resources}).to_string());
+    let report = scratch.json(&["-f", "t.json", "check"], 0);
+    assert_eq!(report["pipelines"][0]["missing"], json!(["a value for the type of dataset 'D'"]));
+}

@@ -108,7 +108,11 @@ impl Store for FolderStore {
         let (name, located) = (self.describe(path), self.locate(path)?);
         if !located.is_file() {
             let was_seeded = self.seed.as_ref().is_some_and(|seed| seed.join(path.to_string()).is_file());
-            let advice = if was_seeded { " A run removed it; `pipeshed reset` brings it back." } else { "" };
+            let advice = match was_seeded {
+                true => " A run removed it; `pipeshed reset` brings it back.",
+                false if located.is_dir() => " It is a folder.",
+                false => "",
+            };
             let missing = no_such_file(&name);
             return Err(Error { message: missing.message + advice, ..missing });
         }
