@@ -13,6 +13,8 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 pub const RETRIES: u32 = 7;
 pub const FIRST_BACKOFF: Duration = Duration::from_millis(if cfg!(test) { 2 } else { 200 });
+/// Between tries, for what takes a service about a minute.
+pub const LONG_PAUSE: Duration = FIRST_BACKOFF.saturating_mul(75);
 pub const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
 /// Made when it is first needed, so that a local run starts no threads for it.

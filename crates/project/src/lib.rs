@@ -5,12 +5,13 @@ mod readiness;
 mod report;
 mod sql;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use pipeshed_activities::support::{self, Gap, dataset_family};
 use pipeshed_connect::{Address, Connections, Environment, Family, StateFolder};
-use pipeshed_expr::{Map, Value, object, suggest};
+use pipeshed_expr::{Map, Value, object, same_name, suggest};
 use pipeshed_factory::{Diagnostic, Factory, LoadError, Needs, Parameters, Pipeline, Resolved, ResourceKind};
 
 pub use self::report::{Readiness, Report, diagnostic_to_value};
@@ -72,32 +73,25 @@ impl Project {
 
     pub fn new(factory: Arc<Factory>, connections: Arc<Connections>) -> Result<Project, Refusal> {
         let project = Project { factory, connections };
+        let (options, file) =
+            (project.connections.environment.load_options(), project.connections.environment.path.display());
         // A slip in one of these names would run the very activity that was meant to be replaced.
-        for (pipeline, activity, _) in &project.connections.environment.load_options().replaced_activities {
-            let file = project.connections.environment.path.display();
+        for (pipeline, activity, _) in &options.replaced_activities {
             project
                 .find_activity(pipeline, activity)
                 .map_err(|message| format!("{file}: [activities] names '{pipeline}/{activity}'. {message}"))?;
         }
-        let types = std::collections::BTreeSet::<&str>::from_iter(
-            project.factory.pipelines.iter().flat_map(|pipeline| &pipeline.activities).map(|each| &*each.type_name),
-        );
-        for (name, _) in &project.connections.environment.load_options().replaced_types {
-            if !types.iter().any(|known| pipeshed_expr::same_name(known, name)) {
-                let (file, help) =
-                    (project.connections.environment.path.display(), suggest(name, types.iter().copied()));
-                return Err(
-                    format!("{file}: [activity-types] names '{name}'. No activity has that type. {help}").into()
-                );
-            }
+        let types = || project.factory.pipelines.iter().flat_map(|each| &each.activities).map(|each| &*each.type_name);
+        if let Some((name, _)) =
+            options.replaced_types.iter().find(|(name, _)| !types().any(|known| same_name(known, name)))
+        {
+            let help = suggest(name, BTreeSet::from_iter(types()));
+            return Err(format!("{file}: [activity-types] names '{name}'. No activity has that type. {help}").into());
         }
         if let Some(name) =
             project.connections.environment.triggers.keys().find(|name| project.factory.triggers.get(name).is_none())
         {
-            let (file, help) = (
-                project.connections.environment.path.display(),
-                suggest(name, project.factory.names(ResourceKind::Trigger)),
-            );
+            let help = suggest(name, project.factory.names(ResourceKind::Trigger));
             return Err(format!("{file}: [triggers] names '{name}'. There is no such trigger. {help}").into());
         }
         project.connections.http.set_vaults(preview::vaults(&project.factory));

@@ -156,7 +156,7 @@ impl Worker {
 
     async fn execute(&self, Assignment { job, secrets, site, fingerprint, .. }: Assignment, control: &Control) -> Step {
         let environment = &self.executor.connections.environment;
-        if fingerprint != route::fingerprint(&job, &environment.fingerprint) {
+        if fingerprint != route::fingerprint(&job, environment.fingerprint()) {
             let message = format!(
                 "The worker's {} differs, in what this activity uses, from the one with which the run was started, so it \
                  might reach other data. Give both the same file, and restart workers after you edit it.",

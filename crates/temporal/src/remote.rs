@@ -138,7 +138,7 @@ impl Session<'_> {
                 secrets: Value::array([]),
                 skips_waits,
                 site: cluster.site.clone(),
-                fingerprint: self.remote.environment.fingerprint.clone(),
+                fingerprint: self.remote.environment.fingerprint().clone(),
             };
             flight::accept(history, &mut writer, (factory, definitions), origin, &Clock::default())?;
             self.wake(root);

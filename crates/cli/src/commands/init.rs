@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use pipeshed_activities::{FileLocation, table_name};
-use pipeshed_connect::database::script_files;
-use pipeshed_connect::database::{TableName, draft_table, quote_name};
+use pipeshed_connect::database::{TableName, draft_table, parse_name, quote_name, script_files};
 use pipeshed_connect::{Family, Place};
 use pipeshed_expr::{Value, object};
 use pipeshed_factory::{Kind, Settings, Task};
@@ -153,16 +152,13 @@ impl Plan {
             let (origin, file) = (url.origin().ascii_serialization(), connections.environment.path.display());
             self.inputs.insert(format!("what {origin} is, under [endpoints] in {file}"));
         }
-        let service = all.section("linkedServiceName").text("referenceName");
-        let place = service
-            .and_then(|name| project.linked_service(&name, &object! {}).ok())
-            .map(|found| connections.place(&found, Family::Sql));
         if let Some(procedure) = settings.text("storedProcedureName").filter(is_known)
-            && let Some(Ok(Place::Database { recipe: Some(recipe), .. })) = place
+            && let Some(service) = all.section("linkedServiceName").text("referenceName")
+            && let Ok(service) = project.linked_service(&service, &object! {})
+            && let Ok(Place::Database { recipe: Some(recipe), .. }) = connections.place(&service, Family::Sql)
             && let Some(folder) = connections.state.script_folder(&recipe)
         {
-            let name = procedure.rsplit('.').next().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
-            if !self.scripts_in(&folder)?.contains(&name) {
+            if !self.scripts_in(&folder)?.contains(&parse_name(&procedure).name.to_lowercase()) {
                 self.inputs.insert(format!("{}/*.sql: the procedure {procedure}", folder.display()));
             }
             self.folders.insert(folder);

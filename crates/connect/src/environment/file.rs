@@ -9,7 +9,7 @@ use toml::{Spanned, Table, Value};
 
 use super::syntax::{line_of, parse_toml};
 use super::variables::{expand, expand_text};
-use super::{CallbackSettings, Environment, Fingerprint, Replacement, Target, database_url, endpoint, invalid};
+use super::{CallbackSettings, Environment, Replacement, Target, database_url, endpoint, invalid};
 use crate::identity::AzureIdentity;
 
 type Section = indexmap::IndexMap<String, Spanned<Value>>;
@@ -47,15 +47,10 @@ pub fn parse(text: &str, path: &Path) -> Result<Environment, String> {
             "say what the linked services that are not listed are: default = \"local\" or default = \"live\".".into()
         );
     }
-    let place = |key: &str, value: &Spanned<Value>, problem: String| {
-        format!("line {}: '{key}': {problem}", line_of(text, value.span().start))
-    };
-    let unset = |key: &str, value: &Spanned<Value>, problem| {
-        invalid(format!("{}: {}", path.display(), place(key, value, problem)))
-    };
+    let entries = Entries { text, path };
     let mut environment = Environment {
         path: path.to_owned(),
-        fingerprint: Fingerprint::of(&parse_toml(text)?),
+        text: text.to_owned(),
         history_days: file.history_days,
         triggers: expand(&Value::Table(file.triggers))?
             .try_into()
@@ -75,37 +70,47 @@ pub fn parse(text: &str, path: &Path) -> Result<Environment, String> {
     if let Some(name) = &file.culture {
         environment.culture = Some(Conversion::culture_named(&expand_text(name)?).map_err(|error| error.message)?);
     }
-    for (key, value) in &file.linked_services {
-        let entry = match expand(value.get_ref()) {
-            Ok(expanded) => Ok(target(&expanded).map_err(|problem| place(key, value, problem))?),
-            Err(problem) => Err(unset(key, value, problem)),
-        };
-        environment.linked_services.push((key.clone(), entry));
-    }
+    environment.linked_services = entries.all(&file.linked_services, target)?;
     for (key, value) in &file.endpoints {
         let prefix = endpoint::web_url(key)
-            .ok_or_else(|| place(key, value, "an endpoint starts with https:// or http://, and a host.".into()))?;
-        let entry = match expand(value.get_ref()) {
-            Ok(expanded) => Ok(endpoint::parse(&expanded).map_err(|problem| place(key, value, problem))?),
-            Err(problem) => Err(unset(key, value, problem)),
-        };
-        environment.endpoints.push((prefix, entry));
+            .ok_or_else(|| entries.place(key, value, "an endpoint starts with https:// or http://, and a host."))?;
+        environment.endpoints.push((prefix, entries.one(key, value, endpoint::parse)?));
     }
     if let Some((key, value)) = file.activities.iter().find(|(key, _)| !key.contains('/')) {
-        return Err(place(key, value, "write it as \"Pipeline/Activity\". A type goes under [activity-types].".into()));
+        return Err(entries.place(
+            key,
+            value,
+            "write it as \"Pipeline/Activity\". A type goes under [activity-types].",
+        ));
     }
-    let replacements = |section: &Section| {
-        let entry = |(key, value): (&String, &Spanned<Value>)| match expand(value.get_ref()) {
-            Ok(expanded) => {
-                Ok((key.clone(), Ok(replacement(&expanded).map_err(|problem| place(key, value, problem))?)))
-            }
-            Err(problem) => Ok((key.clone(), Err(unset(key, value, problem)))),
-        };
-        section.iter().map(entry).collect::<Result<_, String>>()
-    };
-    (environment.activities, environment.activity_types) =
-        (replacements(&file.activities)?, replacements(&file.activity_types)?);
+    environment.activities = entries.all(&file.activities, replacement)?;
+    environment.activity_types = entries.all(&file.activity_types, replacement)?;
     Ok(environment)
+}
+
+struct Entries<'a> {
+    text: &'a str,
+    path: &'a Path,
+}
+
+type ReadEntry<T> = fn(&Value) -> Result<T, String>;
+
+impl Entries<'_> {
+    fn place(&self, key: &str, value: &Spanned<Value>, problem: &str) -> String {
+        format!("line {}: '{key}': {problem}", line_of(self.text, value.span().start))
+    }
+
+    /// The inner error is for a variable that is not set, which only concerns those who use the entry.
+    fn one<T>(&self, key: &str, value: &Spanned<Value>, read: ReadEntry<T>) -> Result<crate::Result<T>, String> {
+        match expand(value.get_ref()) {
+            Ok(expanded) => read(&expanded).map(Ok).map_err(|problem| self.place(key, value, &problem)),
+            Err(problem) => Ok(Err(invalid(format!("{}: {}", self.path.display(), self.place(key, value, &problem))))),
+        }
+    }
+
+    fn all<T>(&self, section: &Section, read: ReadEntry<T>) -> Result<Vec<(String, crate::Result<T>)>, String> {
+        section.iter().map(|(key, value)| Ok((key.clone(), self.one(key, value, read)?))).collect()
+    }
 }
 
 fn target(value: &Value) -> Result<Target, String> {

@@ -9,7 +9,7 @@ mod syntax;
 mod variables;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pipeshed_expr::{Culture, Map, Value, same_name};
 use pipeshed_factory::{LoadOptions, Replaced, Resolved};
@@ -26,7 +26,8 @@ use crate::{Error, Result};
 pub struct Environment {
     /// Where the file is, or would be.
     pub path: PathBuf,
-    pub fingerprint: Fingerprint,
+    text: String,
+    fingerprint: OnceLock<Fingerprint>,
     pub culture: Option<Culture>,
     /// How long finished runs are kept.
     pub history_days: Option<u32>,
@@ -145,6 +146,11 @@ impl Environment {
     /// What a run records, so that it is not carried on in another.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Only Temporal asks for it.
+    pub fn fingerprint(&self) -> &Fingerprint {
+        self.fingerprint.get_or_init(|| Fingerprint::of(&parse_toml(&self.text).expect("it has been parsed before")))
     }
 
     pub fn load_options(&self) -> LoadOptions {

@@ -80,7 +80,7 @@ impl LiveTables {
             let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
             let text = String::from_utf8(reply.bytes().await?.into()).map_err(invalid)?;
             // Deleting a table takes the service 40 seconds or more.
-            let pause = (status == 409 && text.contains("\"TableBeingDeleted\"")).then(|| 75 * network::FIRST_BACKOFF);
+            let pause = (status == 409 && text.contains("\"TableBeingDeleted\"")).then_some(network::LONG_PAUSE);
             match matches!(status.as_u16(), 408 | 429 | 500 | 502..=504)
                 || text.contains("\nHTTP/1.1 50")
                 || pause.is_some()

@@ -4,7 +4,7 @@ use pipeshed_expr::{Value, object};
 
 use crate::{Code, Diagnostic, Dynamic, Kind, Pipeline, Settings, Span, Task, VariableType};
 
-fn missing_part(type_name: &str, task: &Task) -> Option<&'static str> {
+fn missing_part(type_name: &str, settings: &Settings) -> Option<&'static str> {
     let needed: &[&str] = match &*type_name.to_lowercase() {
         "copy" => &["inputs", "outputs"],
         "lookup" | "getmetadata" | "delete" | "validation" => &["dataset"],
@@ -12,7 +12,6 @@ fn missing_part(type_name: &str, task: &Task) -> Option<&'static str> {
         "webactivity" | "webhook" => &["url"],
         _ => &[],
     };
-    let settings = Settings::new(task.settings.outline());
     let has = |part: &str| {
         settings.text(part).or(settings.section("typeProperties").text(part)).is_some_and(|text| text != "[]")
     };
@@ -21,15 +20,12 @@ fn missing_part(type_name: &str, task: &Task) -> Option<&'static str> {
 
 pub fn check(pipeline: &Pipeline, found: &mut Vec<Diagnostic>) {
     for activity in &pipeline.activities {
-        if let Kind::Task(task @ Task { replacement: None, .. }) = &activity.kind
-            && let Some(part) = missing_part(&activity.type_name, task)
-        {
+        let Kind::Task(task @ Task { replacement: None, .. }) = &activity.kind else { continue };
+        let all = Settings::new(task.settings.outline());
+        if let Some(part) = missing_part(&activity.type_name, &all) {
             found.push(Code::WillFail.at(&activity.span, format!("This will fail: it has no '{part}'.")));
         }
-    }
-    for activity in &pipeline.activities {
-        let Kind::Task(task @ Task { replacement: None, .. }) = &activity.kind else { continue };
-        let settings = Settings::new(task.settings.outline()).section("typeProperties");
+        let settings = all.section("typeProperties");
         // From text to text, a file may be passed on unread.
         if settings.section("sink").section("formatSettings").is("quoteAllText", "false")
             && !settings.section("source").is("type", "DelimitedTextSource")

@@ -5,6 +5,7 @@ use super::chunks::Chunk;
 use crate::Result;
 
 pub const BAD_DATA: &str = "DelimitedTextBadDataDetected";
+pub const ZERO_BYTES: &str = "The text has zero bytes. If it is UTF-16, set 'encodingName'.";
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// What the first chunk shows.
@@ -15,7 +16,7 @@ pub fn check_start(chunk: &Chunk, dialect: &Dialect) -> Result<()> {
     } else if text.starts_with(b"version https://git-lfs.") {
         "It is only Git LFS's pointer to the file. Run `git lfs pull`.".into()
     } else if text.iter().take(4).filter(|byte| **byte == 0).count() == 2 {
-        "The text has zero bytes. If it is UTF-16, set 'encodingName'.".into()
+        ZERO_BYTES.into()
     } else if dialect.encoding.has_misread_utf8(text) {
         format!("The file is UTF-8, but the dataset's 'encodingName' is {}.", dialect.encoding.name())
     } else {

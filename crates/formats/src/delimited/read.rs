@@ -10,6 +10,7 @@ use pipeshed_scalar::Type;
 use super::Dialect;
 use super::chunks::{Chunk, Chunker};
 use super::fields::Fields;
+use super::mistakes::{BAD_DATA, ZERO_BYTES, check_start};
 use super::parse::Parser;
 use crate::{Column, Error, Notes, Result, Stream, Table, Work};
 
@@ -40,7 +41,7 @@ pub(crate) fn read_in_chunks(
         let Some(chunk) = chunker.next_chunk()? else {
             return Ok(Table::new(name, Vec::new(), Stream::new(std::iter::empty())));
         };
-        super::mistakes::check_start(&chunk, &dialect)?;
+        check_start(&chunk, &dialect)?;
         if let Some(row) = FirstRow::read(&chunk, &dialect)? {
             break (chunk, row);
         }
@@ -93,10 +94,7 @@ impl FirstRow {
     fn columns(&self, chunk: &Chunk, dialect: &Dialect, notes: &Notes) -> Result<Vec<Column>> {
         let fail = |code, message: String| Err(chunk.error(self.start, code, message));
         if self.cells.iter().any(|cell| cell.contains('\0')) {
-            return fail(
-                "DelimitedTextBadDataDetected",
-                "The text has zero bytes. If it is UTF-16, set 'encodingName'.".into(),
-            );
+            return fail(BAD_DATA, ZERO_BYTES.into());
         }
         if !dialect.has_header {
             return Ok((0..self.cells.len()).map(|index| Column::new(format!("Prop_{index}"), Type::String)).collect());
@@ -125,11 +123,16 @@ impl FirstRow {
         Ok(self.cells[..width].iter().map(|name| Column::new(name.as_str(), Type::String)).collect())
     }
 
+    /// Its own text, and the next few lines.
+    fn lines<'a>(&self, chunk: &'a Chunk) -> (&'a [u8], impl Iterator<Item = &'a [u8]> + Clone) {
+        let later = chunk.text()[self.end..].split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        (&chunk.text()[self.start..self.end], later.take(20))
+    }
+
     /// As a spreadsheet saves where the comma is decimal: `Name;Price, EUR` above `a;1,5`.
     fn semicolons(&self, chunk: &Chunk, dialect: &Dialect) -> Option<Error> {
         let count = |line: &[u8]| memchr::memchr_iter(b';', line).count();
-        let (first, rest) = (&chunk.text()[self.start..self.end], &chunk.text()[self.end..]);
-        let later = rest.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()).take(20);
+        let (first, later) = self.lines(chunk);
         let is_plain = dialect.quote.is_none_or(|quote| !first.contains(&quote));
         let may_be = dialect.has_header && dialect.delimiter == "," && is_plain && count(first) > 0;
         let message = "Each line has as many semicolons as the header, but 'columnDelimiter' is the comma.";
@@ -139,8 +142,7 @@ impl FirstRow {
 
     /// For a file of one column: the signs that it was meant to have more.
     fn doubt(&self, chunk: &Chunk, dialect: &Dialect) -> Option<Error> {
-        let lines = |text| <[u8]>::split(text, |byte| b"\r\n".contains(byte)).filter(|line: &&[u8]| !line.is_empty());
-        let (first, mut later) = (&chunk.text()[self.start..self.end], lines(&chunk.text()[self.end..]).take(20));
+        let (first, mut later) = self.lines(chunk);
         let is_plain = |line: &[u8]| line.first() != dialect.quote.as_ref();
         let other_delimiter = |line: &[u8]| {
             b";,\t|"

@@ -26,7 +26,7 @@ impl<'a> Page<'a> {
     /// The JSON at a path. None if there is nothing.
     pub fn find(&self, path: &str) -> Result<Option<Page<'a>>> {
         let step = |json: &'a RawValue, step: &Step| match step {
-            // As a mapping's path does. Otherwise an end condition would be met by the first page.
+            // Any case will do, or an end condition that differs in case would be met by the first page.
             Step::Key(key) => {
                 let all = serde_json::from_str::<BTreeMap<String, &RawValue>>(json.get()).ok()?;
                 all.get(key).or_else(|| all.iter().find(|(own, _)| same_name(own, key)).map(|(_, json)| json)).copied()

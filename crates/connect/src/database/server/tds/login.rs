@@ -94,7 +94,7 @@ impl Driver for Dialer {
                         TRANSIENT.contains(&number)
                     });
                 // A serverless database that was paused takes about a minute to resume.
-                let pause = (number_of(&error) == Some(40613)).then(|| 75 * crate::network::FIRST_BACKOFF);
+                let pause = (number_of(&error) == Some(40613)).then_some(crate::network::LONG_PAUSE);
                 let error = cannot_connect(own_failure(error).message);
                 Err(if may_pass { Fault::Passing(error, pause) } else { error.into() })
             }
